@@ -89,7 +89,6 @@ def _fill_settings(plan: Blueprint) -> None:
         pools=len(plan.pools),
         warm=scenario.starts_warm,
         history=scenario.history,
-        has_budgets=any(w.disruption_budget or w.do_not_disrupt for w in plan.workloads),
         prefix_delegation=cni.prefix_delegation,
         warm_interfaces=cni.warm_eni_target,
         warm_addresses=cni.warm_ip_target,
@@ -201,10 +200,14 @@ def _fill_workloads(plan: Blueprint) -> None:
         host_anti_affinity=[HOSTNAME_KEY in w.anti_affinity for w in plan.workloads],
         zonal_volume=[w.zonal_volume or bool(w.volume_zones) for w in plan.workloads],
         do_not_disrupt=[w.do_not_disrupt for w in plan.workloads],
+        guarded=[bool(w.disruption_budget or w.do_not_disrupt) for w in plan.workloads],
         max_unavailable=NEVER,
         fargate_pool=NONE,
         changed=True,
     )
+    plan.state.requests[:, : len(table)] = table["cpu"], table["memory"]
+    with np.errstate(divide="ignore"):
+        table["per_cpu"], table["per_memory"] = 1 / table["cpu"], 1 / table["memory"]
     table["price"] = objective.pod_price(plan.scenario.objective, table["cpu"], table["memory"])
     table["waiting_price"] = objective.waiting_price(plan.scenario.objective, table["price"])
     for w, (record, workload) in enumerate(zip(table, plan.workloads, strict=True)):

@@ -7,19 +7,24 @@ lots stay the same wherever its cluster sits in a batch.
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
-_MIXERS = ((30, np.uint64(0xBF58476D1CE4E5B9)), (27, np.uint64(0x94D049BB133111EB)))
+# As arrays, since NumPy would convert a plain number at every use.
+_GOLDEN, _FIRST, _SECOND, _30, _27, _31 = (
+    np.array(number, np.uint64)
+    for number in (0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB, 30, 27, 31)
+)
+_START = np.zeros(1, np.uint64)
 
 
 def mix(*keys: ArrayLike) -> NDArray[np.uint64]:
     """SplitMix64 over integer keys, which broadcast together. Put the small arrays first."""
-    bits = np.zeros(1, np.uint64)
+    bits = _START
     for key in keys:
-        bits = bits + _GOLDEN + np.asarray(key).astype(np.uint64)
-        for shift, multiplier in _MIXERS:
-            bits ^= bits >> shift
-            bits *= multiplier
-        bits ^= bits >> 31
+        bits = bits + _GOLDEN + np.asarray(key).astype(np.uint64, copy=False)
+        bits ^= bits >> _30
+        bits *= _FIRST
+        bits ^= bits >> _27
+        bits *= _SECOND
+        bits ^= bits >> _31
     return bits
 
 

@@ -9,14 +9,16 @@ import numpy as np
 from numba.core import event
 from numpy.typing import ArrayLike, NDArray
 
+from zonewise.envs.blueprint import Blueprint
 from zonewise.envs.core import engine
 from zonewise.envs.core.codes import ENDED, WARMING
+from zonewise.envs.core.prefetch import look_ahead
 from zonewise.envs.core.state import Sizes, State, allocate
 from zonewise.envs.objective import PARTS
 from zonewise.envs.view import ClusterView
 from zonewise.envs.world.episode import Episode
 
-_MIN_SPARE_SLOTS = 16
+_MIN_SPARE_SLOTS = 126  # growing copies the whole batch, and unused slots cost no time
 
 
 class Simulator:
@@ -60,19 +62,20 @@ class Simulator:
         if needed[:3] != self.sizes[:3]:
             raise ValueError("The episodes of a batch must have the same subnets, zones and types.")
         self._grow(needed)
+        alike: dict[Blueprint, list[int]] = {}
+        for b, episode in episodes.items():
+            alike.setdefault(episode.plan, []).append(b)
+        for plan, clusters in alike.items():
+            rows = np.array(clusters)
+            for batch, raw, start in zip(
+                _arrays(self.state), self._bytes, _arrays(plan.state), strict=True
+            ):
+                raw[rows] = 0
+                _copy_into(batch, start, rows)
         for b, episode in episodes.items():
             self.episodes[b] = episode
-            start = episode.plan.state._replace(
-                wanted=episode.wanted,
-                spot_price=episode.spot_price,
-                spot_risk=episode.spot_risk,
-                events=episode.events,
-            )
-            for batch, raw, one in zip(
-                _arrays(self.state), self._bytes, _arrays(start), strict=True
-            ):
-                raw[b] = 0
-                _copy_into(batch[b, ...], one)
+            for name in ("wanted", "spot_price", "spot_risk", "events"):
+                _copy_into(getattr(self.state, name), getattr(episode, name), b)
             self.state.clock["key"][b] = episode.seed
             self.state.clock["random"][b] = 1 + episode.seed % 2147483646
         self._advance(self._hold)
@@ -89,10 +92,13 @@ class Simulator:
     def keep(self, clusters: NDArray[np.bool_]) -> None:
         """Drop all other clusters from the batch."""
         self.episodes = list(compress(self.episodes, clusters))
-        self._adopt(State._make(array[clusters] for array in self.state))
+        old = self._bytes
+        self._adopt(allocate(self.sizes, (len(self),)))
+        for kept, rows in zip(self._bytes, old, strict=True):
+            kept[:] = rows[clusters]
 
     def _advance(self, actions: NDArray[np.int64]) -> None:
-        slots = engine.advance(self.state, actions)
+        slots = engine.advance(self.state, self._ahead, actions)
         if slots == engine.BAD_ACTION:
             raise ValueError(f"Actions must be from 0 to {self.view.wait_action}.")
         if slots + 1 >= self.sizes.nodes:
@@ -109,7 +115,7 @@ class Simulator:
             self._adopt(grown)
 
     def _adopt(self, state: State) -> None:
-        self.state = state
+        self.state, self._ahead = state, look_ahead(state)
         self._hold = np.full(len(self), engine.HOLD)
         self.view = ClusterView(state, self.episodes)
         self._bytes = [array.reshape(len(self), -1).view(np.uint8) for array in state]
@@ -122,10 +128,10 @@ def _arrays(state: State) -> Sequence[NDArray[Any]]:
     return state
 
 
-def _copy_into(larger: NDArray[np.generic], array: NDArray[np.generic]) -> None:
+def _copy_into(larger: NDArray[np.generic], array: NDArray[np.generic], *clusters: Any) -> None:
     # As raw bytes, since NumPy copies padded records field by field.
     raw = f"V{array.itemsize}" if array.dtype.names else array.dtype
-    corner: Any = (*map(slice, array.shape), ...)
+    corner: Any = (*clusters, *map(slice, array.shape))
     larger.view(raw)[corner] = array.view(raw)
 
 

@@ -2,8 +2,16 @@
 
 import math
 
+import numpy as np
+
 from zonewise.envs.core.jit import rule
 from zonewise.envs.core.state import Record
+
+
+@rule
+def signed(index: int) -> int:
+    """A stored index as a plain integer. Rules are compiled again for each type of argument."""
+    return np.int64(index)  # type: ignore[return-value]
 
 
 @rule
@@ -30,10 +38,11 @@ def draw(clock: Record, choices: int) -> int:
 
 
 @rule
-def pods_that_fit(workload: Record, most: int, cpu: int, memory: int) -> int:
-    """How many replicas, up to `most`, fit in this much CPU and memory."""
-    if workload.cpu * most > cpu and workload.cpu > 0:
-        most = cpu // workload.cpu
-    if workload.memory * most > memory and workload.memory > 0:
-        most = memory // workload.memory
-    return max(most, 0)
+def pods_that_fit(workload: Record, most: float, cpu: float, memory: float) -> int:
+    """How many replicas, up to `most`, fit in this much CPU and memory.
+
+    Multiplying is quicker than dividing, and the half keeps a rounding error from losing a pod.
+    """
+    by_cpu = (max(cpu, 0) + 0.5) * workload.per_cpu
+    by_memory = (max(memory, 0) + 0.5) * workload.per_memory
+    return int(min(max(most, 0), by_cpu, by_memory))

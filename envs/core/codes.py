@@ -31,6 +31,10 @@ ON_ITS_WAY, STARVED, NOT_LAUNCHED, NO_CAPACITY, CONSTRAINT, NO_FIT = range(len(W
 BLOCKERS: Final = ("needed", "too_recent", "spread", "disruption_budget", "node_budget", "declined")
 NEEDED, TOO_RECENT, SPREAD, DISRUPTION_BUDGET, NODE_BUDGET, DECLINED = range(len(BLOCKERS))
 
+# Planes of the arrays of room, which are laid out for the compiler to vectorise.
+ROOM_PLANES: Final = 3
+FREE_CPU, FREE_MEMORY, FREE_SLOTS = range(ROOM_PLANES)
+
 # Planes of `fit`: what a node of each offering would do for the decision at hand.
 FIT_PLANES: Final = (
     "price",  # USD an hour

@@ -1,12 +1,21 @@
 """Would the pods of some nodes fit on the others? Both scale-down rules ask before they drain."""
 
 from zonewise.envs.core.arithmetic import pods_that_fit
-from zonewise.envs.core.codes import ELIGIBLE, NEEDED, NONE, READY, SPREAD
-from zonewise.envs.core.jit import rule
-from zonewise.envs.core.packing import enqueue, open_zones, plan_onto, unplan
+from zonewise.envs.core.codes import (
+    NEEDED,
+    NEVER,
+    NONE,
+    READY,
+    SPREAD,
+)
+from zonewise.envs.core.jit import rule, small_rule
+from zonewise.envs.core.node_sets import place_of, take_first, words
+from zonewise.envs.core.packing import clear_plan, enqueue, open_zones, plan_onto
 from zonewise.envs.core.pods import evictions_allowed
 from zonewise.envs.core.scheduler import host_floor
-from zonewise.envs.core.state import State
+from zonewise.envs.core.state import State, Table
+
+AMPLE = 4  # replicas of room beyond what one node needs, so that a count also answers for others
 
 
 @rule
@@ -14,51 +23,44 @@ def list_destinations(c: State) -> None:
     """Start a pass: list the nodes that evicted pods could move to."""
     settings = c.settings
     settled_by = c.clock.tick - (settings.consolidate_after if settings.karpenter_rule else 0)
-    smallest = c.workloads[max(settings.workloads - 1, 0)].cpu
-    listed = 0
-    for n in range(c.clock.slots):
-        node, room = c.nodes[n], c.destinations[listed]
-        room.node, room.slots = n, node.free_slots
-        room.cpu, room.memory = max(node.free_cpu, 0), max(node.free_memory, 0)
-        has_room = (room.cpu >= smallest) & (room.slots > 0)
-        listed += (node.phase == READY) & (node.last_event <= settled_by) & has_room
-    c.clock.destinations = listed
+    for word in range(words(c)):
+        sets, settled = c.sets[word], 0
+        members = sets.recent
+        while members:
+            n, members = take_first(word, members)
+            settled |= place_of(n)[1] * (c.nodes[n].last_event <= settled_by)
+        sets.recent ^= settled
+        sets.destinations = sets.ready & ~sets.recent
     c.clock.passes += 1
 
 
-@rule
+@small_rule
 def might_fit_elsewhere(c: State, n: int) -> bool:
-    """A quick test that most nodes fail: is there room for each workload's pods on their own?"""
+    """A quick test that most nodes fail: is there room for each workload's pods on their own?
+
+    The workload that failed last time nearly always fails again, so it is asked first.
+    """
     node = c.nodes[n]
-    left = node.pods
-    for w in range(c.settings.workloads):
-        pods = c.placed[w, n].count
-        if pods == 0:
-            continue
-        workload = c.workloads[w]
-        if workload.spare_room_at != c.clock.passes:
-            workload.spare_room_at, workload.spare_room = c.clock.passes, 0
-            for i in range(c.clock.destinations):
-                room = c.destinations[i]
-                if room.cpu >= workload.cpu and room.memory >= workload.memory:
-                    workload.spare_room += pods_that_fit(
-                        workload, room.slots, room.cpu, room.memory
-                    )
-        own = pods_that_fit(workload, node.free_slots, node.free_cpu, node.free_memory)
-        if workload.spare_room - own < pods:
+    return _has_spare_room(c, node.tight_workload, node.room_needed) and _each_might_fit(c, n)
+
+
+@small_rule
+def _each_might_fit(c: State, n: int) -> bool:
+    node = c.nodes[n]
+    for w in c.residents[n, : node.residents]:
+        own = pods_that_fit(c.workloads[w], node.free_slots, node.free_cpu, node.free_memory)
+        node.tight_workload, node.room_needed = w, c.placed[w, n].count + own
+        if not _has_spare_room(c, w, node.room_needed):
             return False
-        left -= pods
-        if left == 0:
-            break
     return True
 
 
-@rule
+@small_rule
 def is_protected(c: State, n: int) -> bool:
     """Does the node hold a pod that may not be evicted now?"""
-    for w in range(c.settings.workloads if c.settings.has_budgets else 0):
-        placed = c.placed[w, n]
-        if placed.count > placed.starved and evictions_allowed(c.workloads[w]) == 0:
+    for w in c.residents[n, : c.nodes[n].residents]:
+        workload, placed = c.workloads[w], c.placed[w, n]
+        if workload.guarded and placed.count > placed.starved and evictions_allowed(workload) == 0:
             return True
     return False
 
@@ -70,43 +72,80 @@ def pods_fit_elsewhere(c: State, first: int, count: int, plan_all: bool) -> int:
     Returns NONE if all fit, or else the blocker. With `plan_all`, the pods that do not fit are
     left in the queue, for a replacement to take.
     """
-    settings = c.settings
-    karpenter = settings.karpenter_rule
+    karpenter, run = c.settings.karpenter_rule, c.shortlist[first : first + count]
     blocker = NONE
-    c.clock.queued = 0
-    for i in range(c.clock.destinations):
-        unplan(c.nodes[c.destinations[i].node])
-    for w in range(settings.workloads):
-        pods = 0
-        for i in range(first, first + count):
-            pods += c.placed[w, c.shortlist[i].node].count
-        if pods == 0:
-            continue
+    clear_plan(c, READY)
+    for i in range(count):
+        run[i].tried = 0
+    while blocker == NONE or plan_all:
+        w = _next_resident(c, run)
+        if w == NEVER:
+            break
         workload = c.workloads[w]
-        enqueue(c, w, pods, karpenter and settings.respect_preferences)
-        for i in range(first, first + count):
-            n = c.shortlist[i].node
-            c.replicas[w, c.nodes[n].zone].planned -= c.placed[w, n].count
+        enqueue(c, w, 0, karpenter and c.settings.respect_preferences)
+        for i in range(count):
+            pods = c.placed[w, run[i].node].count
+            run[i].tried += pods > 0
+            workload.unplaced += pods
+            c.replicas[w, c.nodes[run[i].node].zone].planned -= pods
         # cluster-autoscaler asks the scheduler's own filter, to which the emptied node is still a
         # hostname domain with no pods. Karpenter takes that floor to be 0 in any case.
         if not karpenter and workload.hard_host.max_skew > 0 and not workload.host_anti_affinity:
             workload.host_limit += host_floor(c, w)
         open_zones(c, w, not karpenter)
-        room = 0  # by resources alone
-        for i in range(c.clock.destinations):
-            spare = c.destinations[i]
-            if spare.cpu < workload.cpu or spare.memory < workload.memory:
-                continue
-            node = c.nodes[spare.node]
-            usable = c.eligible[w, node.template] == ELIGIBLE and not node.on_trial
-            cpu, memory = spare.cpu - node.planned_cpu, spare.memory - node.planned_memory
-            if usable and node.phase == READY and cpu >= workload.cpu and memory >= workload.memory:
-                room += pods_that_fit(workload, min(pods, spare.slots), cpu, memory)
-                plan_onto(c, w, spare.node)
-                if workload.unplaced == 0:
-                    break
+        has_room = _plan_onto_destinations(c, w)
         if workload.unplaced > 0:
-            blocker = SPREAD if room >= pods and blocker != NEEDED else NEEDED
-            if not plan_all:
-                break
+            blocker = SPREAD if has_room and blocker != NEEDED else NEEDED
     return blocker
+
+
+@small_rule
+def _next_resident(c: State, run: Table) -> int:
+    """The largest workload on these nodes that has not been tried, or NEVER."""
+    w = NEVER
+    for i in range(len(run)):
+        if run[i].tried < c.nodes[run[i].node].residents:
+            w = min(w, int(c.residents[run[i].node, run[i].tried]))
+    return w
+
+
+@small_rule
+def _plan_onto_destinations(c: State, w: int) -> bool:
+    """First fit. Would all of the workload's unplaced pods have fitted, by resources alone?"""
+    workload = c.workloads[w]
+    pods, room = workload.unplaced, 0
+    for word in range(words(c)):
+        members = c.sets[word].destinations & c.sets[word].ready
+        members &= c.roomy[word, w] & c.suitable[word, w]
+        while members and workload.unplaced > 0:
+            n, members = take_first(word, members)
+            node = c.nodes[n]
+            cpu, memory = node.free_cpu - node.planned_cpu, node.free_memory - node.planned_memory
+            fitting = pods_that_fit(workload, min(pods, node.free_slots), cpu, memory)
+            if fitting > 0 and not node.on_trial:
+                room += fitting
+                plan_onto(c, w, n)
+    return bool(room >= pods)
+
+
+@small_rule
+def _has_spare_room(c: State, w: int, replicas: int) -> bool:
+    """Could the destinations take this many, by resources alone? A count lasts the pass."""
+    workload = c.workloads[w]
+    known = workload.spare_room_whole | (replicas <= workload.spare_room)
+    if not known & (workload.spare_room_at == c.clock.passes):
+        _count_spare_room(c, w, replicas + AMPLE)
+    return bool(replicas <= workload.spare_room)
+
+
+@rule
+def _count_spare_room(c: State, w: int, enough: int) -> None:
+    workload, total = c.workloads[w], 0
+    for word in range(words(c)):
+        members = c.sets[word].destinations & c.roomy[word, w]
+        while members and total < enough:
+            n, members = take_first(word, members)
+            node = c.nodes[n]
+            total += pods_that_fit(workload, node.free_slots, node.free_cpu, node.free_memory)
+    workload.spare_room, workload.spare_room_whole = total, total < enough
+    workload.spare_room_at = c.clock.passes

@@ -19,12 +19,13 @@ from zonewise.envs.core.codes import (
     REVIEW,
     WARMING,
 )
-from zonewise.envs.core.jit import entry_point, rule
+from zonewise.envs.core.jit import entry_point, inlined, rule
 from zonewise.envs.core.market import play_events, update_prices
 from zonewise.envs.core.meters import meter_tick
 from zonewise.envs.core.nodes import evict_from_draining, launch, remove_drained, tend_nodes
 from zonewise.envs.core.offerings import next_fargate_pod, survey
 from zonewise.envs.core.packing import fill, open_zones, plan_pending
+from zonewise.envs.core.prefetch import LINES_AT_ONCE, Ahead, aim_at, fetch
 from zonewise.envs.core.reference import by_reference
 from zonewise.envs.core.replica_sets import follow_demand
 from zonewise.envs.core.scale_down import scale_down, settle_replacement
@@ -40,7 +41,7 @@ WARM_ROUNDS = 8  # the scheduler may pack otherwise than the plan, and then more
 
 
 @entry_point
-def advance(batch: State, actions: NDArray[np.int64]) -> int:
+def advance(batch: State, ahead: Ahead, actions: NDArray[np.int64]) -> int:
     """Apply each cluster's action and run it to its next decision. Returns the most slots in use.
 
     A step launches at most one node. A warm start that fills the node axis stays WARMING, and
@@ -53,16 +54,20 @@ def advance(batch: State, actions: NDArray[np.int64]) -> int:
     for b in range(len(actions)):
         stage = batch.clock[b].stage
         if stage != ENDED and (stage > REVIEW or actions[b] != HOLD):
+            if b + 1 < len(actions):
+                aim_at(ahead, b + 1, batch.clock[b + 1])
+                fetch(ahead, LINES_AT_ONCE)
             c = by_reference(cluster_at(batch, b))
             if stage <= REVIEW:
                 _act(c, actions[b])
             if stage <= REVIEW or _start(c):
-                _run(c, stage == REPLACE)
+                _run(c, stage == REPLACE, ahead)
+            fetch(ahead, NEVER)
         slots = max(slots, batch.clock[b].slots)
     return slots
 
 
-@rule
+@inlined
 def _act(c: State, action: int) -> None:
     """Launch, or wait. A masked action counts as waiting."""
     clock = c.clock
@@ -89,12 +94,13 @@ def _launch(c: State, p: int, action: int) -> int:
     return n
 
 
-@rule
-def _run(c: State, on_trial: bool) -> None:
+@inlined
+def _run(c: State, on_trial: bool, ahead: Ahead) -> None:
     clock = c.clock
     for n in range(clock.slots if on_trial else 0):
         c.nodes[n].on_trial = False  # a refused replacement is tried afresh
     while True:
+        fetch(ahead, LINES_AT_ONCE)
         if clock.stage == OPENING:
             update_prices(c)
             play_events(c)
@@ -112,6 +118,7 @@ def _run(c: State, on_trial: bool) -> None:
                     c, p, clock.stage
                 )
             if offered:
+                fetch(ahead, LINES_AT_ONCE)
                 describe(c, p, clock.stage)
                 return
             clock.pool += 1
@@ -158,7 +165,7 @@ def _is_reviewed(c: State, p: int) -> bool:
     return turn > 0 and reviews % turn == before
 
 
-@rule
+@inlined
 def _start(c: State) -> bool:
     """Build the starting fleet. False if it has to wait for more node slots."""
     clock = c.clock

@@ -20,8 +20,17 @@ def rule(function: Function) -> Function:
     return register_jitable(**_OPTIONS)(function)
 
 
+def small_rule(function: Function) -> Function:
+    """For a rule that is called so often that the call itself would cost as much as its work."""
+    return register_jitable(forceinline=True, **_OPTIONS)(function)
+
+
 def inlined(function: Function) -> Function:
-    """For a rule that returns records, which a compiled call would copy."""
+    """Pasted into its caller before compiling.
+
+    For a rule that returns records, which a call would copy, or that calls much of the core, since
+    Numba optimises all of a rule's callees again for each rule above them.
+    """
     return cast(Function, numba.njit(inline="always", **_OPTIONS)(function))
 
 

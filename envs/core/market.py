@@ -15,7 +15,7 @@ def update_prices(c: State) -> None:
     hour = c.clock.tick * c.settings.tick_seconds // 3600
     if hour == c.clock.hour:
         return
-    c.clock.hour = hour
+    c.clock.hour, c.clock.priced_pool, c.clock.fleet_changed = hour, NONE, True
     for z in range(len(c.zones)):
         for t in range(len(c.options) // 2):
             offering = c.offerings[z, 2 * t + SPOT]
@@ -40,13 +40,15 @@ def play_events(c: State) -> None:
         else:
             offering = c.offerings[event.zone, event.target]
             offering.out_until = max(offering.out_until, event.until)
-            if event.kind == RECLAIM and offering.nodes > 0:
+            if event.kind == RECLAIM and c.offering_nodes[event.zone, event.target] > 0:
                 lost += _reclaim(c, event)
     c.meters.worst_event_replicas = max(c.meters.worst_event_replicas, lost)
     for z in range(len(c.zones)):
         live = c.zones[z].down_until <= c.clock.tick
-        c.clock.fleet_changed |= live != c.zones[z].live
-        c.zones[z].live = live
+        if live != c.zones[z].live:
+            c.zones[z].live, c.clock.fleet_changed = live, True
+            for w in range(c.settings.workloads):
+                c.workloads[w].changed = True  # its even share
 
 
 @rule
@@ -78,6 +80,7 @@ def _reclaim(c: State, event: Record) -> int:
             lost += node.pods
             c.meters.reclaimed_nodes += 1
             c.offerings[event.zone, event.target].troubled_at = c.clock.tick
+            c.clock.priced_pool = NONE
             if node.phase == BOOTING:
                 remove_node(c, n)
             else:

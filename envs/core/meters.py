@@ -14,37 +14,35 @@ from zonewise.envs.core.codes import (
     SPOT,
     STARVED,
 )
-from zonewise.envs.core.jit import rule
+from zonewise.envs.core.jit import rule, small_rule
 from zonewise.envs.core.packing import REFUSAL_MEMORY_SECONDS
-from zonewise.envs.core.routing import route
+from zonewise.envs.core.routing import hangs_on_cpu, route
 from zonewise.envs.core.state import Record, State, Table
 
-RECENT_MINUTES, USUAL_MINUTES, RISES_MINUTES = 15, 180, 60
+RECENT_MINUTES, USUAL_MINUTES, RISES_MINUTES, CHURN_MINUTES = 15, 180, 60, 360
 
 
 @rule
 def meter_tick(c: State) -> None:
     meters, hours = c.meters, c.settings.tick_seconds / 3600
     before = meters.bill + meters.traffic + meters.imbalance
+    if c.clock.fleet_changed:
+        _count_fleet(c)
     _meter_nodes(c, hours)
     _meter_workloads(c, hours)
     for p in range(c.settings.pools):
-        excess_vcpu = pool_surplus(c.pools[p], c.pool_zones[p], c.zones)
-        meters.imbalance += (
-            c.settings.imbalance_weight * c.settings.vcpu_price * excess_vcpu * hours
-        )
         _remember_demand(c.pools[p], c.clock.tick, 60 * hours)
     meters.burn = (meters.bill + meters.traffic + meters.imbalance - before) / hours
     c.clock.fleet_changed = False
 
 
-@rule
+@small_rule
 def zone_surplus(replicas: Table, zones: Table) -> int:
     """Running replicas by which a workload's fullest zone exceeds an even share, rounded up."""
     usable = running = fullest = 0
     for z in range(len(zones)):
         here = replicas[z].bound - replicas[z].starved
-        usable += (replicas[z].allowed and zones[z].live) or here > 0
+        usable += (replicas[z].allowed & zones[z].live) | (here > 0)
         running += here
         fullest = max(fullest, here)
     return fullest - ceil_div(running, max(usable, 1))
@@ -62,32 +60,44 @@ def pool_surplus(pool: Record, pool_zones: Table, zones: Table) -> float:
 
 
 @rule
-def _meter_nodes(c: State, hours: float) -> None:
-    meters = c.meters
+def _count_fleet(c: State) -> None:
+    fleet = c.fleet
+    fleet.staying[:] = 0
     bill, largest_spot_pool, requested, allocatable = 0.0, 0, 0, 0
     for n in range(c.clock.slots):
         node = c.nodes[n]
-        if node.phase < BOOTING:
-            continue
-        bill += node.price
-        requested += node.cpu - node.free_cpu
-        allocatable += node.cpu
-        if node.fargate_workload == NONE:
-            meters.stayed[node.blocker] += node.phase == READY
-            if node.option % 2 == SPOT:
-                spot_pool = c.offerings[node.zone, node.option].nodes * node.vcpu
-                largest_spot_pool = max(largest_spot_pool, spot_pool)
-    meters.bill += bill * hours
-    meters.requested_cpu += requested
-    meters.allocatable_cpu += allocatable
+        billed, on_ec2 = node.phase >= BOOTING, node.fargate_workload == NONE
+        bill += node.price * billed
+        requested += (node.cpu - node.free_cpu) * billed
+        allocatable += node.cpu * billed
+        fleet.staying[node.blocker] += on_ec2 & (node.phase == READY)
+        spot_pool = c.offering_nodes[node.zone, node.option] * node.vcpu
+        is_spot = billed & on_ec2 & (node.option % 2 == SPOT)
+        largest_spot_pool = max(largest_spot_pool, spot_pool * is_spot)
+    fleet.bill, fleet.requested_cpu, fleet.allocatable_cpu = bill, requested, allocatable
     vcpu = fullest = 0
     for z in range(len(c.zones)):
         vcpu += c.zones[z].vcpu
         fullest = max(fullest, c.zones[z].vcpu)
-    if vcpu > 0:
-        meters.ticks_with_nodes += 1
-        meters.fullest_zone_share += fullest / vcpu
-        meters.largest_spot_pool_share += largest_spot_pool / vcpu
+    fleet.fullest_zone_share = fullest / max(vcpu, 1)
+    fleet.largest_spot_pool_share = largest_spot_pool / max(vcpu, 1)
+    fleet.surplus_vcpu = 0
+    for p in range(c.settings.pools):
+        fleet.surplus_vcpu += pool_surplus(c.pools[p], c.pool_zones[p], c.zones)
+
+
+@rule
+def _meter_nodes(c: State, hours: float) -> None:
+    meters, fleet, settings = c.meters, c.fleet, c.settings
+    meters.bill += fleet.bill * hours
+    meters.imbalance += settings.imbalance_weight * settings.vcpu_price * fleet.surplus_vcpu * hours
+    meters.requested_cpu += fleet.requested_cpu
+    meters.allocatable_cpu += fleet.allocatable_cpu
+    meters.ticks_with_nodes += fleet.fullest_zone_share > 0
+    meters.fullest_zone_share += fleet.fullest_zone_share
+    meters.largest_spot_pool_share += fleet.largest_spot_pool_share
+    for blocker in range(len(fleet.staying)):
+        meters.stayed[blocker] += fleet.staying[blocker]
 
 
 @rule
@@ -102,10 +112,10 @@ def _meter_workloads(c: State, hours: float) -> None:
     for w in range(c.settings.workloads):
         workload = c.workloads[w]
         running = workload.bound - workload.starved
-        if workload.changed or c.clock.fleet_changed:
+        if workload.changed | (c.clock.fleet_changed & hangs_on_cpu(workload)):
             _reassess(c, w)
         waiting = max(0, workload.wanted - running)
-        if waiting > 0 or workload.waiting > 0 or workload.started > 0:
+        if waiting + workload.waiting + workload.started > 0:
             _time_waits(c, w, waiting)
             _explain_waits(meters, workload, waiting, refusing)
         waiting_price += waiting * workload.waiting_price
@@ -137,7 +147,7 @@ def _reassess(c: State, w: int) -> None:
     workload.surplus = zone_surplus(zones, c.zones)
     workload.scale_in_surplus = min(workload.scale_in_surplus, workload.surplus)
     for z in range(len(zones)):
-        workload.single_zone |= running > 1 and zones[z].bound - zones[z].starved == running
+        workload.single_zone |= (running > 1) & (zones[z].bound - zones[z].starved == running)
     if workload.gb_per_hour > 0 or workload.routing != OFF:
         route(c, w)
 
@@ -172,7 +182,7 @@ def _time_waits(c: State, w: int, waiting: int) -> None:
         workload.waiting = waiting
 
 
-@rule
+@small_rule
 def _explain_waits(meters: Record, workload: Record, waiting: int, refusing: bool) -> None:
     starved = min(waiting, workload.starved)
     booting = min(waiting - starved, workload.on_booting)
@@ -196,6 +206,8 @@ def _remember_demand(pool: Record, tick: int, minutes: float) -> None:
         pool.last_value = pool.recent_value = pool.usual_value = value
     pool.recent_value += (value - pool.recent_value) * minutes / RECENT_MINUTES
     pool.usual_value += (value - pool.usual_value) * minutes / USUAL_MINUTES
-    pool.rises += (max(0.0, value - pool.last_value) - pool.rises * minutes) / RISES_MINUTES
+    rise = max(0.0, value - pool.last_value)
+    pool.rises += (rise - pool.rises * minutes) / RISES_MINUTES
+    pool.churn += (rise - pool.churn * minutes) / min(RISES_MINUTES + tick * minutes, CHURN_MINUTES)
     pool.peak_value = max(pool.peak_value, value)
     pool.last_value = value

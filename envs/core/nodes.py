@@ -1,6 +1,6 @@
 """A node's life: launch or refusal, boot, drain and removal."""
 
-from zonewise.envs.core.arithmetic import ticks_in
+from zonewise.envs.core.arithmetic import signed, ticks_in
 from zonewise.envs.core.codes import (
     BOOTING,
     CORDONED,
@@ -13,6 +13,14 @@ from zonewise.envs.core.codes import (
     READY,
 )
 from zonewise.envs.core.jit import rule
+from zonewise.envs.core.node_sets import (
+    enter_sets,
+    note_pod_event,
+    place_of,
+    set_phase,
+    take_first,
+    words,
+)
 from zonewise.envs.core.pods import add_pod, evict_pod, evictions_allowed, retry_addresses
 from zonewise.envs.core.state import State
 from zonewise.envs.core.subnets import resize_pool, set_pool
@@ -65,11 +73,11 @@ def enrol(c: State, n: int) -> None:
     node.free_slots = node.max_pods - (template.max_pods - template.free_slots)
     node.address_pods = template.address_pods
     node.planned_cpu = node.planned_memory = node.planned_pods = 0
-    node.last_event = c.clock.tick
     node.served = node.short = node.on_trial = False
     node.blocker, node.replacement, node.unneeded_since = NEEDED, NONE, NEVER
     node.next_trial = node.declined_until = 0
     c.clock.slots = max(c.clock.slots, n + 1)
+    enter_sets(c, n)
     _tally(c, n, 1)
     if node.phase >= BOOTING:
         set_pool(c.settings, node, subnet, 0, min(1, subnet.free))  # a listed node may find none
@@ -80,47 +88,63 @@ def enrol(c: State, n: int) -> None:
 @rule
 def tend_nodes(c: State) -> None:
     """Finish the boots, failures and reclaims that are due, and retry for addresses."""
-    for n in range(c.clock.slots):
-        node = c.nodes[n]
-        if node.phase != FREE and node.due <= c.clock.tick:
-            if node.phase == BOOTING:
-                _become_ready(c, n)
-            else:
-                if node.phase == FAILING:
-                    _note_refusal(c, node.zone, node.option, True)
-                remove_node(c, n)
-        if node.phase >= BOOTING and (node.short or node.starved > 0):
-            retry_addresses(c, n)
-        if node.phase >= READY and node.fargate_workload != NONE and node.pods == 0:
+    for word in range(words(c)):
+        members, c.sets[word].watched = c.sets[word].watched, 0
+        while members:
+            n, members = take_first(word, members)
+            node = c.nodes[n]
+            busy = (node.due != NEVER) | node.short | (node.starved > 0) | (node.phase == DRAINING)
+            if (busy | (node.fargate_workload != NONE)) and node.phase != FREE:
+                c.sets[word].watched |= place_of(n)[1]
+                _tend(c, n)
+
+
+@rule
+def _tend(c: State, n: int) -> None:
+    node = c.nodes[n]
+    if node.due <= c.clock.tick:
+        if node.phase == BOOTING:
+            _become_ready(c, n)
+        else:
+            if node.phase == FAILING:
+                _note_refusal(c, node.zone, node.option, True)
             remove_node(c, n)
-        c.clock.drain_due |= node.phase == DRAINING
+    if node.phase >= BOOTING and (node.short or node.starved > 0):
+        retry_addresses(c, n)
+    if node.phase >= READY and node.fargate_workload != NONE and node.pods == 0:
+        remove_node(c, n)
+    c.clock.drain_due |= node.phase == DRAINING
 
 
 @rule
 def start_drain(c: State, n: int) -> None:
-    c.nodes[n].phase = DRAINING
-    c.nodes[n].replacement = NONE
-    c.clock.drain_due = c.clock.fleet_changed = True
+    set_phase(c, n, DRAINING)
+    c.nodes[n].replacement, c.clock.drain_due = NONE, True
 
 
 @rule
 def evict_from_draining(c: State) -> None:
     """Evict as many pods as their disruption budgets allow."""
-    for n in range(c.clock.slots):
-        if c.nodes[n].phase == DRAINING and c.nodes[n].pods > 0:
-            for w in range(c.settings.workloads):
-                placed = c.placed[w, n]
-                if placed.count > 0:
-                    allowed = placed.starved + evictions_allowed(c.workloads[w])
-                    for _ in range(min(placed.count, allowed)):
-                        evict_pod(c, w, n)
+    for word in range(words(c)):
+        members = c.sets[word].closed
+        while members:
+            n, members = take_first(word, members)
+            residents = c.nodes[n].residents if c.nodes[n].phase == DRAINING else 0
+            for i in range(residents - 1, -1, -1):  # the list shrinks behind
+                w = signed(c.residents[n, i])
+                allowed = c.placed[w, n].starved + evictions_allowed(c.workloads[w])
+                for _ in range(min(c.placed[w, n].count, allowed)):
+                    evict_pod(c, w, n)
 
 
 @rule
 def remove_drained(c: State) -> None:
-    for n in range(c.clock.slots):
-        if c.nodes[n].phase == DRAINING and c.nodes[n].pods == 0:
-            remove_node(c, n)
+    for word in range(words(c)):
+        members = c.sets[word].closed
+        while members:
+            n, members = take_first(word, members)
+            if c.nodes[n].phase == DRAINING and c.nodes[n].pods == 0:
+                remove_node(c, n)
     c.clock.drain_due = False
 
 
@@ -128,15 +152,14 @@ def remove_drained(c: State) -> None:
 def remove_node(c: State, n: int) -> None:
     """The node is gone, with any pods still on it."""
     node = c.nodes[n]
-    for w in range(c.settings.workloads if node.pods > 0 else 0):
-        for _ in range(c.placed[w, n].count):
-            evict_pod(c, w, n)
+    while node.pods > 0:
+        evict_pod(c, signed(c.residents[n, node.residents - 1]), n)
     if node.phase <= BOOTING:
         _release_replaced(c, n, READY)
     c.meters.unused_launches += node.phase >= BOOTING and not node.served
     set_pool(c.settings, node, c.subnets[node.subnet], 0, 0)
     _tally(c, n, -1)
-    node.phase = FREE
+    set_phase(c, n, FREE)
     while c.clock.slots > 0 and c.nodes[c.clock.slots - 1].phase == FREE:
         c.clock.slots -= 1
 
@@ -144,9 +167,10 @@ def remove_node(c: State, n: int) -> None:
 @rule
 def _become_ready(c: State, n: int) -> None:
     node = c.nodes[n]
-    node.phase, node.due, node.last_event = READY, NEVER, c.clock.tick
+    node.due = NEVER
+    set_phase(c, n, READY)
+    note_pod_event(c, n)
     c.zones[node.zone].ready_cpu += node.cpu
-    c.clock.fleet_changed = True
     _release_replaced(c, n, DRAINING)
     w = node.fargate_workload
     if w != NONE and c.workloads[w].bound < c.workloads[w].created:
@@ -156,10 +180,13 @@ def _become_ready(c: State, n: int) -> None:
 @rule
 def _release_replaced(c: State, n: int, phase: int) -> None:
     """Move on the nodes that were cordoned to wait for node `n`."""
-    for old in range(c.clock.slots):
-        if c.nodes[old].phase == CORDONED and c.nodes[old].replacement == n:
-            c.nodes[old].phase, c.nodes[old].replacement = phase, NONE
-            c.clock.drain_due = True
+    for word in range(words(c)):
+        members = c.sets[word].closed
+        while members:
+            old, members = take_first(word, members)
+            if c.nodes[old].phase == CORDONED and c.nodes[old].replacement == n:
+                set_phase(c, old, phase)
+                c.nodes[old].replacement, c.clock.drain_due = NONE, True
 
 
 @rule
@@ -172,10 +199,9 @@ def _tally(c: State, n: int, sign: int) -> None:
         zone.vcpu += sign * node.vcpu
         c.pool_zones[node.pool, node.zone].vcpu += sign * node.vcpu
         c.pool_zones[node.pool, node.zone].nodes += sign
-        c.offerings[node.zone, node.option].nodes += sign * (node.fargate_workload == NONE)
+        c.offering_nodes[node.zone, node.option] += sign * (node.fargate_workload == NONE)
     if node.phase >= READY:
         zone.ready_cpu += sign * node.cpu
-    c.clock.fleet_changed = True
 
 
 @rule
@@ -188,3 +214,4 @@ def _note_refusal(c: State, z: int, option: int, for_capacity: bool) -> None:
             offering.refusals = 0
         offering.refusals += 1
         offering.refused_at = offering.troubled_at = tick
+        c.clock.priced_pool = NONE

@@ -1,24 +1,32 @@
 """Trying each offering on the unplaced pods, to find the legal actions and what each would do."""
 
+import numpy as np
+
 from zonewise.envs.core.arithmetic import ceil_div, pods_that_fit
 from zonewise.envs.core.codes import (
     CPU,
     ELIGIBLE,
     EVEN_VALUE,
+    FREE_CPU,
+    FREE_MEMORY,
+    FREE_SLOTS,
     LEGAL,
     MEMORY,
     NEVER,
     NONE,
     PODS,
     PREFERRED_VALUE,
+    PRICE,
     PROVISION,
     REPLACE,
     REVIEW,
     SPOT,
     VALUE,
+    VCPU,
 )
-from zonewise.envs.core.jit import rule
+from zonewise.envs.core.jit import rule, small_rule
 from zonewise.envs.core.packing import spread_limits, zone_room
+from zonewise.envs.core.price_list import list_prices
 from zonewise.envs.core.state import Record, State, Table
 
 WINDOW = 32  # workloads that a survey packs; a launch itself is filled from the whole queue
@@ -43,9 +51,11 @@ def survey(c: State, p: int, decision: int) -> bool:
     c.legal[-1] = True  # waiting
     if pool.fargate:
         return _survey_fargate(c, p)
+    list_prices(c, p)
     any_legal = False
     for z in range(len(c.zones)):
         if c.zones[z].live and c.pool_zones[p, z].allowed:
+            _mark_on_offer(c, p, z)
             if decision != REVIEW:
                 _pack_zone(c, p, z, False)
             if decision == PROVISION and has_preferences:
@@ -82,18 +92,18 @@ def even_room(workload: Record, zones: Table, z: int) -> int:
 
 @rule
 def _is_open(c: State, p: int, s: int) -> bool:
-    return bool(c.pool_subnets[p, s] and c.subnets[s].refused_at != c.clock.tick)
+    return bool(c.pool_subnets[p, s] & (c.subnets[s].refused_at != c.clock.tick))
 
 
 @rule
 def _pack_zone(c: State, p: int, z: int, soft_is_hard: bool) -> None:
     """Pack the queue onto a trial node of each option, as `packing.fill` would."""
-    options = len(c.options)
+    fit, room, options = c.fit, c.trial_room, len(c.options)
     first = (p * len(c.zones) + z) * options
+    cpu, memory, slots, pods = room[FREE_CPU], room[FREE_MEMORY], room[FREE_SLOTS], c.trial_pods
     for o in range(options):
-        template, trial = c.templates[first + o], c.trial_nodes[o]
-        trial.cpu, trial.memory = template.free_cpu, template.free_memory
-        trial.slots = template.free_slots if _is_on_offer(c, p, z, o) else 0
+        cpu[o], memory[o] = c.new_room[FREE_CPU, z, o], c.new_room[FREE_MEMORY, z, o]
+        slots[o] = c.new_room[FREE_SLOTS, z, o] * fit[LEGAL, z, o]
     packed = 0
     for i in range(c.clock.queued):
         w = c.queue[i]
@@ -105,64 +115,63 @@ def _pack_zone(c: State, p: int, z: int, soft_is_hard: bool) -> None:
             # Karpenter pins a spread pod to its emptiest zone, whatever the maxSkew.
             zone_skew, host_limit = spread_limits(workload, True)
             most = min(most, host_limit, zone_room(workload, zones, z, min(zone_skew, 1)))
-        even = even_room(workload, zones, z)
-        taken = False
+        eligible, taken = c.eligible[w, first : first + options], 0
         for o in range(options):
-            trial = c.trial_nodes[o]
-            if trial.slots <= 0 or c.eligible[w, first + o] != ELIGIBLE:
-                continue
-            pods = pods_that_fit(workload, min(most, trial.slots), trial.cpu, trial.memory)
-            trial.cpu -= pods * workload.cpu
-            trial.memory -= pods * workload.memory
-            trial.slots -= pods
-            taken |= pods > 0
-            if soft_is_hard:
-                c.fit[PREFERRED_VALUE, z, o] += pods * workload.price
-            else:
-                c.fit[PODS, z, o] += pods
-                c.fit[CPU, z, o] += pods * workload.cpu * 1e-3
-                c.fit[MEMORY, z, o] += pods * workload.memory * (1 / GIB)
-                c.fit[VALUE, z, o] += pods * workload.price
-                c.fit[EVEN_VALUE, z, o] += min(pods, even) * workload.price
-        workload.helpable |= taken
-        packed += taken or packed > 0  # pods that nothing takes do not use up the window
+            limit = min(most * (eligible[o] == ELIGIBLE), slots[o])
+            pods[o] = fitting = pods_that_fit(workload, limit, cpu[o], memory[o])
+            taken += fitting
+        _add(cpu, pods, -workload.cpu, NEVER)
+        _add(memory, pods, -workload.memory, NEVER)
+        _add(slots, pods, -1, NEVER)
+        if soft_is_hard:
+            _add(fit[PREFERRED_VALUE, z], pods, workload.price, NEVER)
+        else:
+            _add(fit[PODS, z], pods, 1, NEVER)
+            _add(fit[CPU, z], pods, workload.cpu * 1e-3, NEVER)
+            _add(fit[MEMORY, z], pods, workload.memory * (1 / GIB), NEVER)
+            _add(fit[VALUE, z], pods, workload.price, NEVER)
+            _add(fit[EVEN_VALUE, z], pods, workload.price, even_room(workload, zones, z))
+        workload.helpable |= taken > 0
+        packed += taken > 0 or packed > 0  # pods that nothing takes do not use up the window
         if packed == WINDOW:
             break
 
 
+@small_rule
+def _add(totals: Table, pods: Table, each: float, at_most: int) -> None:
+    for o in range(len(pods)):
+        totals[o] += min(pods[o], at_most) * each
+
+
 @rule
-def _is_on_offer(c: State, p: int, z: int, o: int) -> bool:
-    """In the pool, within its limit, and not refused in this tick, so the clock always moves."""
-    return bool(
-        c.templates[(p * len(c.zones) + z) * len(c.options) + o].allowed
-        & (c.pools[p].vcpu + c.options[o].vcpu <= c.pools[p].limit)
-        & (c.offerings[z, o].refused_at != c.clock.tick)
-    )
+def _mark_on_offer(c: State, p: int, z: int) -> None:
+    """In the pool, and within its limit."""
+    vcpu_left = np.float32((c.pools[p].limit - c.pools[p].vcpu) * 1e-3)
+    legal, vcpu, cpu = c.fit[LEGAL, z], c.fit[VCPU, z], c.new_room[FREE_CPU, z]
+    for o in range(len(legal)):
+        legal[o] = (cpu[o] > 0) & (vcpu[o] <= vcpu_left)
 
 
 @rule
 def _mark_legal(c: State, p: int, z: int, decision: int, unplaced: int) -> bool:
-    options = len(c.options)
-    any_legal = False
+    """Of those on offer, keep the ones that serve the decision, in each subnet that is open."""
+    legal, pods, price = c.fit[LEGAL, z], c.fit[PODS, z], c.fit[PRICE, z]
+    options = len(legal)
+    fewest = 1 if decision == PROVISION else unplaced if decision == REPLACE else 0
+    cap = c.clock.price_cap if decision == REPLACE else np.inf
+    is_open, count = False, 0
     for s in range(len(c.subnets)):
-        any_legal |= c.subnets[s].zone == z and _is_open(c, p, s)
-    if not any_legal:
-        return False
-    any_legal = False
+        is_open |= (c.subnets[s].zone == z) & _is_open(c, p, s)
     for o in range(options):
-        legal = _is_on_offer(c, p, z, o)
-        if decision == PROVISION:
-            legal &= c.fit[PODS, z, o] > 0
-        elif decision == REPLACE:
-            cheaper = c.offerings[z, o].price < c.clock.price_cap
-            legal &= cheaper & (c.fit[PODS, z, o] == unplaced)
-        c.fit[LEGAL, z, o] = legal
-        any_legal |= legal
+        serves = (legal[o] > 0) & (pods[o] >= fewest) & (price[o] < cap) & is_open
+        legal[o] = serves
+        count += serves
     for s in range(len(c.subnets)):
-        if c.subnets[s].zone == z and _is_open(c, p, s):
+        if (c.subnets[s].zone == z) & _is_open(c, p, s):
+            actions = c.legal[s * options : (s + 1) * options]
             for o in range(options):
-                c.legal[s * options + o] = c.fit[LEGAL, z, o] > 0
-    return any_legal
+                actions[o] = legal[o] > 0
+    return count > 0
 
 
 @rule

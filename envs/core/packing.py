@@ -5,8 +5,9 @@ still have unplaced pods. Provisioning and scale-down both decide from it.
 """
 
 from zonewise.envs.core.arithmetic import pods_that_fit
-from zonewise.envs.core.codes import BOOTING, ELIGIBLE, FAILING, NEVER, NONE, READY, SELECTED
-from zonewise.envs.core.jit import rule
+from zonewise.envs.core.codes import BOOTING, ELIGIBLE, FAILING, FREE, NEVER, NONE, READY, SELECTED
+from zonewise.envs.core.jit import rule, small_rule
+from zonewise.envs.core.node_sets import take_first, words
 from zonewise.envs.core.scheduler import pinned_room
 from zonewise.envs.core.state import Record, State, Table
 
@@ -16,9 +17,7 @@ REFUSAL_MEMORY_SECONDS = 180
 @rule
 def plan_pending(c: State) -> None:
     """Plan the Pending pods onto nodes in flight, in first-fit order."""
-    c.clock.queued = 0
-    for n in range(c.clock.slots):
-        unplan(c.nodes[n])
+    clear_plan(c, FREE)
     for w in range(c.settings.workloads if c.clock.pending > 0 else 0):
         workload = c.workloads[w]
         if workload.bound < workload.created:
@@ -29,20 +28,34 @@ def plan_pending(c: State) -> None:
                     c.replicas[w, c.nodes[n].zone].planned -= c.placed[w, n].count
             open_zones(c, w, False)
             # Nodes with room can take pods that hard spread holds back, once other zones catch up.
-            for n in range(c.clock.slots if workload.zone_skew > 0 else 0):
-                if c.nodes[n].phase == READY:
+            for word in range(words(c) if workload.zone_skew > 0 else 0):
+                members = c.sets[word].ready & c.roomy[word, w]
+                while members:
+                    n, members = take_first(word, members)
                     plan_onto(c, w, n)
-    for n in range(c.clock.slots if c.clock.queued > 0 else 0):
-        if FAILING <= c.nodes[n].phase <= BOOTING:
-            fill(c, n)
+    for word in range(words(c) if c.clock.queued > 0 else 0):
+        members = c.sets[word].watched
+        while members:
+            n, members = take_first(word, members)
+            if FAILING <= c.nodes[n].phase <= BOOTING:
+                fill(c, n)
 
 
-@rule
-def unplan(node: Record) -> None:
-    node.planned_cpu = node.planned_memory = node.planned_pods = 0
+@small_rule
+def clear_plan(c: State, from_phase: int) -> None:
+    """Empty the queue, and take the planned pods off the nodes in this phase or a later one."""
+    kept = 0
+    for n in c.planned[: c.clock.planned]:
+        node = c.nodes[n]
+        if node.phase >= from_phase or node.planned_pods == 0:
+            node.planned_cpu = node.planned_memory = node.planned_pods = 0
+        else:
+            c.planned[kept] = n
+            kept += 1
+    c.clock.planned, c.clock.queued = kept, 0
 
 
-@rule
+@small_rule
 def enqueue(c: State, w: int, pods: int, soft_is_hard: bool) -> None:
     workload = c.workloads[w]
     workload.unplaced, workload.on_booting, workload.helpable = pods, 0, False
@@ -53,7 +66,7 @@ def enqueue(c: State, w: int, pods: int, soft_is_hard: bool) -> None:
     c.clock.queued += 1
 
 
-@rule
+@small_rule
 def spread_limits(workload: Record, soft_is_hard: bool) -> tuple[int, int]:
     """The zone skew (0 for any) and the replicas on one node that a plan may reach.
 
@@ -73,7 +86,7 @@ def spread_limits(workload: Record, soft_is_hard: bool) -> tuple[int, int]:
     return zone_skew, host_limit
 
 
-@rule
+@small_rule
 def open_zones(c: State, w: int, only_existing: bool) -> None:
     """Find the workload's zone domains, then the room in each.
 
@@ -82,11 +95,11 @@ def open_zones(c: State, w: int, only_existing: bool) -> None:
     workload, zones = c.workloads[w], c.replicas[w]
     missing = 0
     for z in range(len(zones)):
-        zones[z].feasible = zones[z].allowed and c.zones[z].live
+        zones[z].feasible = zones[z].allowed & c.zones[z].live
         ago = (c.clock.tick - c.zones[z].refused_at) * c.settings.tick_seconds
         refusing = ago < REFUSAL_MEMORY_SECONDS
-        zones[z].domain = zones[z].feasible and not (only_existing or refusing)
-        missing += c.zones[z].live and not zones[z].domain
+        zones[z].domain = zones[z].feasible & (not (only_existing | refusing))
+        missing += c.zones[z].live & (not zones[z].domain)
     for n in range(c.clock.slots if workload.zone_skew > 0 and missing > 0 else 0):
         node = c.nodes[n]
         eligible = c.eligible[w, node.template]
@@ -105,7 +118,7 @@ def fill(c: State, n: int) -> None:
             c.workloads[w].on_booting += plan_onto(c, w, n)
 
 
-@rule
+@small_rule
 def plan_onto(c: State, w: int, n: int) -> int:
     workload, node = c.workloads[w], c.nodes[n]
     zone = c.replicas[w, node.zone]
@@ -119,6 +132,9 @@ def plan_onto(c: State, w: int, n: int) -> int:
     else:
         pods = 0
     if pods > 0:
+        if node.planned_pods == 0:
+            c.planned[c.clock.planned] = n
+            c.clock.planned += 1
         node.planned_pods += pods
         node.planned_cpu += pods * workload.cpu
         node.planned_memory += pods * workload.memory
@@ -134,11 +150,11 @@ def zone_room(workload: Record, zones: Table, z: int, max_skew: int) -> int:
     most = workload.unplaced
     if workload.fargate_pool == NONE:
         most = pinned_room(workload, zones, z, most)
-    if max_skew == 0:
+    if max_skew == 0 or most == 0:
         return int(most)
     domains = 1
     for y in range(len(zones)):
-        domains += zones[y].domain and y != z
+        domains += zones[y].domain & (y != z)
     if domains < workload.hard_zone.min_domains:
         return int(max(0, min(most, max_skew - zones[z].planned)))
     least = 0
@@ -146,8 +162,8 @@ def zone_room(workload: Record, zones: Table, z: int, max_skew: int) -> int:
         pods = needed = (least + most + 1) // 2
         for y in range(len(zones)):
             lacking = zones[z].planned + pods - max_skew - zones[y].planned
-            if y != z and zones[y].domain and lacking > 0:
-                needed += lacking if zones[y].feasible else NEVER
+            lacking = max(lacking, 0) * (zones[y].domain & (y != z))
+            needed += lacking if zones[y].feasible else lacking * NEVER
         if needed <= workload.unplaced:
             least = pods
         else:
@@ -155,7 +171,7 @@ def zone_room(workload: Record, zones: Table, z: int, max_skew: int) -> int:
     return least
 
 
-@rule
+@small_rule
 def _update_room(workload: Record, zones: Table) -> None:
     anywhere = not (workload.zone_skew or workload.zonal_volume or workload.zone_anti_affinity)
     for z in range(len(zones)):

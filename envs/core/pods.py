@@ -2,7 +2,8 @@
 
 from zonewise.envs.core.arithmetic import scaled_up
 from zonewise.envs.core.codes import NEVER, NONE
-from zonewise.envs.core.jit import rule
+from zonewise.envs.core.jit import rule, small_rule
+from zonewise.envs.core.node_sets import note_pod_event, place_of
 from zonewise.envs.core.state import Record, State
 from zonewise.envs.core.subnets import resize_pool
 
@@ -16,7 +17,9 @@ def add_pod(c: State, w: int, n: int) -> None:
     """Bind one replica. It runs at once, unless the node cannot get it an address."""
     workload, node = c.workloads[w], c.nodes[n]
     placed, replicas = c.placed[w, n], c.replicas[w, node.zone]
-    _count(c.clock, workload, node, placed, replicas, 1)
+    if placed.count == 0:
+        _move_in(c, w, n)
+    _count(c, w, n, 1)
     placed.since = c.clock.tick
     replicas.volumes = max(replicas.volumes, replicas.bound)
     if workload.needs_address and node.fargate_workload == NONE:
@@ -34,7 +37,9 @@ def remove_pod(c: State, w: int, n: int) -> None:
     """Take one replica off a node: a starved one first, and an outdated one first."""
     workload, node = c.workloads[w], c.nodes[n]
     placed, replicas = c.placed[w, n], c.replicas[w, node.zone]
-    _count(c.clock, workload, node, placed, replicas, -1)
+    _count(c, w, n, -1)
+    if placed.count == 0:
+        _move_out(c, w, n)
     if placed.starved > 0:
         _starve(workload, node, placed, replicas, -1)
     if placed.outdated > 0:
@@ -52,7 +57,7 @@ def retry_addresses(c: State, n: int) -> None:
     node = c.nodes[n]
     resize_pool(c.settings, c.options[node.option], node, c.subnets[node.subnet])
     spare = min(node.starved, node.pod_addresses - (node.address_pods - node.starved))
-    for w in range(c.settings.workloads):
+    for w in c.residents[n, : node.residents]:
         if spare <= 0:
             break
         started = min(spare, c.placed[w, n].starved)
@@ -85,12 +90,31 @@ def evictions_allowed(workload: Record) -> int:
     return int(max(0, workload.bound - workload.starved - needed))
 
 
-@rule
-def _count(
-    clock: Record, workload: Record, node: Record, placed: Record, replicas: Record, change: int
-) -> None:
-    placed.count += change
-    replicas.bound += change
+@small_rule
+def _move_in(c: State, w: int, n: int) -> None:
+    node, residents, (word, bit) = c.nodes[n], c.residents[n], place_of(n)
+    c.hosts[word, w] |= bit
+    carried = w
+    for i in range(node.residents):
+        residents[i], carried = min(residents[i], carried), max(residents[i], carried)
+    residents[node.residents] = carried
+    node.residents += 1
+
+
+@small_rule
+def _move_out(c: State, w: int, n: int) -> None:
+    node, residents, (word, bit) = c.nodes[n], c.residents[n], place_of(n)
+    c.hosts[word, w] &= ~bit
+    node.residents -= 1
+    for i in range(node.residents):
+        residents[i] = residents[i + (residents[i] >= w)]
+
+
+@small_rule
+def _count(c: State, w: int, n: int, change: int) -> None:
+    workload, node = c.workloads[w], c.nodes[n]
+    c.placed[w, n].count += change
+    c.replicas[w, node.zone].bound += change
     workload.bound += change
     workload.changed = True
     node.pods += change
@@ -99,7 +123,8 @@ def _count(
     node.free_memory -= change * workload.memory
     node.assumed_cpu += change * ASSUMED_CPU * (workload.cpu == 0)
     node.assumed_memory += change * ASSUMED_MEMORY * (workload.memory == 0)
-    node.last_event = clock.tick
+    c.fleet.requested_cpu += change * workload.cpu
+    note_pod_event(c, n)
 
 
 @rule

@@ -11,6 +11,7 @@ import numpy as np
 from zonewise.envs.core.codes import BLOCKERS, WAIT_REASONS
 
 INT, SMALL, REAL, FLAG = np.int64, np.int32, np.float64, np.bool_
+INDEX = np.uint32  # unsigned, which spares the compiled rules a test for counting from the end
 
 
 def _record(**fields: Any) -> np.dtype[Any]:
@@ -24,7 +25,6 @@ SETTINGS = _record(
     pools=INT,
     warm=FLAG,
     history=FLAG,
-    has_budgets=FLAG,  # some workload has a disruption budget or may not be disrupted
     # VPC CNI
     prefix_delegation=FLAG,
     warm_interfaces=INT,
@@ -65,8 +65,9 @@ CLOCK = _record(
     slots=INT,  # node slots up to the last one in use
     queued=INT,  # entries of `queue`
     passes=INT,  # of scale-down
-    destinations=INT,  # entries of `destinations`
     shortlisted=INT,  # entries of `shortlist`
+    planned=INT,  # entries of `planned`
+    priced_pool=INT,  # whose offerings the price list holds, or NONE if it is out of date
     pending=INT,  # pods, after the last binding
     last_launch=INT,
     fleet_changed=FLAG,
@@ -75,21 +76,32 @@ CLOCK = _record(
     price_cap=REAL,  # which their replacement must be under
 )
 
+# Totals over the billed nodes. They are counted afresh in each tick in which the fleet changes.
+FLEET = _record(
+    bill=REAL,
+    allocatable_cpu=INT,
+    requested_cpu=INT,
+    fullest_zone_share=REAL,
+    largest_spot_pool_share=REAL,
+    surplus_vcpu=REAL,  # summed over the pools
+    staying=(SMALL, len(BLOCKERS)),  # Ready nodes, by their blocker
+)
+
 # A spread constraint, absent where max_skew is 0.
-SPREAD = np.dtype([("max_skew", INT), ("min_domains", INT), ("honor_taints", FLAG)], align=True)
+SPREAD = np.dtype([("max_skew", SMALL), ("min_domains", SMALL), ("honor_taints", FLAG)], align=True)
 
 WORKLOAD = _record(
     # Now
-    wanted=INT,
-    created=INT,  # pods that exist: the wanted ones and a rollout's surge
-    bound=INT,
-    starved=INT,  # bound, but with no address
-    outdated=INT,  # bound, and of the revision being rolled away
-    started=INT,  # began to run in this tick
-    waiting=INT,  # wanted and not running, at the end of the last tick
-    cohorts=INT,
-    surplus=INT,  # running replicas by which the fullest zone exceeds an even share
-    scale_in_surplus=INT,  # the part of it that scale-in made
+    wanted=SMALL,
+    created=SMALL,  # pods that exist: the wanted ones and a rollout's surge
+    bound=SMALL,
+    starved=SMALL,  # bound, but with no address
+    outdated=SMALL,  # bound, and of the revision being rolled away
+    started=SMALL,  # began to run in this tick
+    waiting=SMALL,  # wanted and not running, at the end of the last tick
+    cohorts=SMALL,
+    surplus=SMALL,  # running replicas by which the fullest zone exceeds an even share
+    scale_in_surplus=SMALL,  # the part of it that scale-in made
     cross_zone_share=REAL,
     changed=FLAG,
     hinted=FLAG,
@@ -97,55 +109,59 @@ WORKLOAD = _record(
     constrained=FLAG,  # a node had room, but spread, anti-affinity or a volume forbade it
     # In the plan
     helpable=FLAG,  # some launch could take one of its pods
-    unplaced=INT,
-    on_booting=INT,
-    zone_skew=INT,
-    host_limit=INT,
-    spare_room=INT,  # replicas that the destinations could take, by resources alone
-    spare_room_at=INT,  # the scale-down pass that counted them
+    unplaced=SMALL,
+    on_booting=SMALL,
+    zone_skew=SMALL,
+    host_limit=SMALL,
+    spare_room=SMALL,  # replicas that the destinations could take, by resources alone
+    spare_room_at=SMALL,  # the scale-down pass that counted them
+    spare_room_whole=FLAG,  # or else the count stopped once it had enough
     # Fixed
     cpu=INT,
     memory=INT,
+    per_cpu=REAL,  # replicas for each millicore, infinite with no request
+    per_memory=REAL,
     price=REAL,
     waiting_price=REAL,
     gb_per_hour=REAL,  # for each wanted replica
-    routing=INT,
+    routing=SMALL,
     needs_address=FLAG,
     fits_a_type=FLAG,
     zone_anti_affinity=FLAG,
     host_anti_affinity=FLAG,
     zonal_volume=FLAG,
     do_not_disrupt=FLAG,
+    guarded=FLAG,  # by that, or by a disruption budget
     default_spread=FLAG,  # its soft constraints are the scheduler's own, which autoscalers ignore
     hard_zone=SPREAD,
     hard_host=SPREAD,
     soft_zone=SPREAD,
     soft_host=SPREAD,
     # A count plus a share of the wanted replicas.
-    min_available=INT,
+    min_available=SMALL,
     min_available_share=REAL,
-    max_unavailable=INT,
+    max_unavailable=SMALL,
     max_unavailable_share=REAL,
-    surge=INT,
+    surge=SMALL,
     surge_share=REAL,
-    rollout_unavailable=INT,
+    rollout_unavailable=SMALL,
     rollout_unavailable_share=REAL,
-    fargate_pool=INT,
+    fargate_pool=SMALL,
     fargate_cpu=INT,
     fargate_price=REAL,
 )
 
 # One workload in one zone.
 REPLICAS = _record(
-    bound=INT,
-    starved=INT,
-    outdated=INT,
-    volumes=INT,
-    hard_count=INT,  # as the scheduler's hard zone constraint counts them
-    soft_count=INT,
-    planned=INT,  # bound, as changed by the plan
-    room=INT,  # pods that the plan may still put here
-    hints=INT,  # endpoints hinted to this zone
+    bound=SMALL,
+    starved=SMALL,
+    outdated=SMALL,
+    volumes=SMALL,
+    hard_count=SMALL,  # as the scheduler's hard zone constraint counts them
+    soft_count=SMALL,
+    planned=SMALL,  # bound, as changed by the plan
+    room=SMALL,  # pods that the plan may still put here
+    hints=SMALL,  # endpoints hinted to this zone
     hint_target=REAL,
     allowed=FLAG,  # some pool can run the workload here
     domain=FLAG,
@@ -159,23 +175,35 @@ PLACED = _record(count=np.int16, starved=np.int16, outdated=np.int16, since=np.u
 COHORT = _record(since=SMALL, count=SMALL)  # replicas that began to wait together
 
 NODE = _record(
-    phase=SMALL,
-    template=SMALL,
-    zone=SMALL,
-    free_cpu=SMALL,
     free_memory=INT,
+    free_cpu=SMALL,
     free_slots=SMALL,
+    pods=SMALL,  # without DaemonSets
+    residents=SMALL,  # entries of its row of `residents`
+    starved=SMALL,
+    template=INDEX,
+    option=INDEX,
     last_event=SMALL,  # when a pod last came or went
+    due=SMALL,  # when it becomes Ready, fails or is reclaimed
+    next_trial=SMALL,
+    fargate_workload=SMALL,
+    # At its last trial, its pods of this workload needed more spare room than there was.
+    room_needed=SMALL,
+    pool=INDEX,
+    tight_workload=np.uint16,
+    phase=np.uint8,
+    blocker=np.uint8,
     on_trial=FLAG,
     short=FLAG,  # its address pool is below target
     served=FLAG,
-    planned_cpu=SMALL,
+    zone=INDEX,
+    subnet=INDEX,
+    pod_addresses=SMALL,  # the size of its pool
+    address_pods=SMALL,  # pods that need an address, DaemonSets included
+    addresses=SMALL,  # taken from the subnet: the pool and one for each interface
     planned_memory=INT,
+    planned_cpu=SMALL,
     planned_pods=SMALL,
-    pods=SMALL,  # without DaemonSets
-    pool=SMALL,
-    subnet=SMALL,
-    option=SMALL,
     price=REAL,
     vcpu=SMALL,
     cpu=SMALL,  # allocatable
@@ -183,22 +211,30 @@ NODE = _record(
     max_pods=SMALL,
     assumed_cpu=SMALL,  # what scoring counts for pods without requests
     assumed_memory=INT,
-    due=SMALL,  # when it becomes Ready, fails or is reclaimed
-    address_pods=SMALL,  # pods that need an address, DaemonSets included
-    pod_addresses=SMALL,  # the size of its pool
-    addresses=SMALL,  # taken from the subnet: the pool and one for each interface
-    starved=SMALL,
-    blocker=SMALL,
-    next_trial=SMALL,
     declined_until=SMALL,
     unneeded_since=SMALL,
     replacement=SMALL,  # the node whose readiness starts this one's drain
-    fargate_workload=SMALL,
+)
+
+# One word of each set of nodes. See `node_sets`.
+NODE_SETS = _record(
+    ready=INT,
+    closed=INT,  # cordoned or draining
+    recent=INT,  # a pod came or went too lately for scale-down
+    watched=INT,  # may have a boot, a reclaim, a drain or addresses to see to
+    destinations=INT,  # that evicted pods could move to, in this pass of scale-down
 )
 
 # A node under consideration by the scheduler, by scale-in or by scale-down.
 CANDIDATE = _record(
-    node=INT, zone=INT, pods=INT, siblings=INT, fixed_score=INT, spread=INT, score=INT
+    score=INT,
+    node=INDEX,
+    zone=INDEX,
+    pods=SMALL,
+    siblings=SMALL,
+    fixed_score=SMALL,
+    spread=SMALL,
+    tried=INDEX,  # of its residents, in a drain trial
 )
 
 POOL = _record(
@@ -214,12 +250,15 @@ POOL = _record(
     wanted_memory=INT,
     wanted_value=REAL,
     wanted_waiting=REAL,
+    spread_value=REAL,  # of the workloads that declare a zone spread
+    value_times_cpu=REAL,
     # History of wanted_value.
     last_value=REAL,
     recent_value=REAL,
     usual_value=REAL,
     peak_value=REAL,
     rises=REAL,  # mean upward movement a minute
+    churn=REAL,  # the same over a longer time
 )
 
 POOL_ZONE = _record(vcpu=INT, nodes=INT, allowed=FLAG)
@@ -265,12 +304,14 @@ OFFERING = _record(
     refused_at=SMALL,
     refusals=SMALL,  # since the last three hours without one
     troubled_at=SMALL,  # the last refusal or reclaim
-    nodes=SMALL,
 )
 
-DESTINATION = _record(node=INT, cpu=INT, memory=INT, slots=INT)  # a node with room to spare
-
-TRIAL_NODE = _record(cpu=INT, memory=INT, slots=INT)  # what is left while a survey packs it
+# A new node of one offering, in the pool that the price list is about.
+NEW_NODE = _record(
+    max_pods=np.int16,
+    address_pods=np.int16,  # of DaemonSets
+    full_pods=np.int16,  # the count that its plane of full addresses was worked out for
+)
 
 EVENT = _record(tick=INT, kind=INT, zone=INT, target=INT, until=INT, share=REAL)
 
@@ -343,10 +384,18 @@ SITUATION = _record(
     usual_value=_SEEN,
     peak_value=_SEEN,
     rises=_SEEN,
+    churn=_SEEN,
+    pod_vcpu=_SEEN,  # of a typical pod, weighted by value
+    spread_value=_SEEN,
+    outdated_value=_SEEN,  # that rolling updates have yet to replace
     unplaced_pods=_SEEN,
     unplaced_value=_SEEN,
     unplaced_waiting=_SEEN,
+    unplaced_surge=_SEEN,  # the value of those that only a rolling update waits for
+    eviction_cost=_SEEN,  # USD, if they are evicted for a replacement
     replaced_price=_SEEN,
+    replaced_capacity=_SEEN,
+    quiet_minutes=_SEEN,  # since a pod last came to or left the nodes to be replaced
     crowding=_SEEN,  # value of replicas above their workload's even share
     starved_pods=_SEEN,
     free_addresses=_SEEN,
@@ -364,11 +413,15 @@ ZONE_SITUATION = _record(
     headroom=_SEEN,
     lacking=_SEEN,  # value of replicas below their workload's even share
     crowding=_SEEN,
+    leading=_SEEN,  # value of the workloads that have no more replicas in any other zone
+    trailing=_SEEN,  # and no fewer
+    best_free=_SEEN,  # addresses in its emptiest subnet
     takeable_value=_SEEN,  # of the unplaced pods that may go there
     # An even share among the zones, for comparison
     even_vcpu=_SEEN,
     even_cluster_vcpu=_SEEN,
     even_value=_SEEN,
+    wanted_value=_SEEN,
     even_held=_SEEN,
 )
 

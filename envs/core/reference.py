@@ -56,7 +56,13 @@ class _FieldType(AttributeTemplate):
 
 @lower_getattr_generic(_Reference)
 def _load_field(context: Any, builder: Any, reference: _Reference, value: Any, name: str) -> Any:
-    fields = builder.bitcast(value, context.get_value_type(reference.target).as_pointer())
+    target = context.get_value_type(reference.target)
+    # No rule writes to the headers. Unless LLVM is told so, it reloads them after every store.
+    for argument in builder.function.args:
+        if argument.name == "arg.c":
+            argument.add_attribute("noalias")
+            argument.attributes.dereferenceable = context.get_abi_sizeof(target)
+    fields = builder.bitcast(value, target.as_pointer())
     return builder.load(
         cgutils.gep_inbounds(builder, fields, 0, reference.target.fields.index(name))
     )

@@ -1,11 +1,16 @@
 """Following demand: new pods, scale-in and rolling updates."""
 
-from zonewise.envs.core.arithmetic import scaled_up
+import numpy as np
+
+from zonewise.envs.core.arithmetic import scaled_up, signed
 from zonewise.envs.core.jit import rule
 from zonewise.envs.core.meters import zone_surplus
+from zonewise.envs.core.node_sets import take_first, words
 from zonewise.envs.core.pods import remove_pod
 from zonewise.envs.core.scheduler import draw_best
 from zonewise.envs.core.state import Record, State
+
+_LOG2 = np.log2(np.arange(2**16).clip(1)).astype(np.uint8)  # rounded down
 
 
 @rule
@@ -64,30 +69,23 @@ def _scale_in(c: State, w: int, pods: int, outdated_first: bool) -> None:
     once, at the start), then the youngest by log2 of their age.
     """
     listed = 0
-    for n in range(c.clock.slots):
-        placed = c.placed[w, n]
-        if placed.count > 0:
-            candidate = c.shortlist[listed]
+    for word in range(words(c)):
+        members = c.hosts[word, w]
+        while members:
+            n, members = take_first(word, members)
+            placed, candidate = c.placed[w, n], c.shortlist[listed]
             candidate.node = n
-            candidate.fixed_score = 32 * placed.count - _log2(1 + c.clock.tick - placed.since)
+            candidate.fixed_score = 32 * placed.count - _LOG2[1 + c.clock.tick - placed.since]
             listed += 1
     shortlist = c.shortlist[:listed]
     for _ in range(pods):
         for i in range(listed):
             placed = c.placed[w, shortlist[i].node]
-            urgency = 2 * (outdated_first and placed.outdated > 0) + (placed.starved > 0)
+            urgency = 2 * (outdated_first & (placed.outdated > 0)) + (placed.starved > 0)
             shortlist[i].score = (
                 (urgency << 24) + shortlist[i].fixed_score if placed.count > 0 else 0
             )
-        remove_pod(c, w, shortlist[draw_best(c.clock, shortlist)].node)
-
-
-@rule
-def _log2(age: int) -> int:
-    bits = 0
-    for bit in range(1, 16):  # without a branch, unlike a while loop
-        bits += age >> bit > 0
-    return bits
+        remove_pod(c, w, signed(shortlist[draw_best(c.clock, shortlist)].node))
 
 
 @rule
@@ -96,4 +94,7 @@ def _add_demand(pool: Record, workload: Record, replicas: int) -> None:
     pool.wanted_cpu += replicas * workload.cpu
     pool.wanted_memory += replicas * workload.memory
     pool.wanted_value += replicas * workload.price
+    pool.value_times_cpu += replicas * workload.price * workload.cpu
+    spread = workload.hard_zone.max_skew + workload.soft_zone.max_skew > 0
+    pool.spread_value += replicas * workload.price * (spread & (not workload.default_spread))
     pool.wanted_waiting += replicas * workload.waiting_price

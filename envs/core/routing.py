@@ -7,7 +7,7 @@ import math
 
 from zonewise.envs.core.codes import AUTO, ELIGIBLE, NONE, OFF, READY, SAME_ZONE, TAINT_AWARE
 from zonewise.envs.core.jit import rule
-from zonewise.envs.core.state import State, Table
+from zonewise.envs.core.state import Record, State, Table
 
 OVERLOAD = 1 / 1.2  # a zone's endpoints may take 20% more than their share
 
@@ -38,6 +38,12 @@ def route(c: State, w: int) -> None:
     if not workload.hinted:
         local = 1.0  # each zone keeps its share of the endpoints, and the shares add up to one
     workload.cross_zone_share = 1 - local / max(live, 1)
+
+
+@rule
+def hangs_on_cpu(workload: Record) -> bool:
+    """Do the workload's hints depend on the zones' CPU?"""
+    return bool((workload.routing == AUTO) | (workload.routing == TAINT_AWARE))
 
 
 @rule

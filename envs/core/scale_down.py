@@ -3,7 +3,7 @@
 Each node that stays keeps the reason in `blocker`.
 """
 
-from zonewise.envs.core.arithmetic import scaled_up, ticks_in
+from zonewise.envs.core.arithmetic import scaled_up, signed, ticks_in
 from zonewise.envs.core.codes import (
     CORDONED,
     DECLINED,
@@ -25,10 +25,11 @@ from zonewise.envs.core.drain_trial import (
     might_fit_elsewhere,
     pods_fit_elsewhere,
 )
-from zonewise.envs.core.jit import rule
+from zonewise.envs.core.jit import inlined, rule, small_rule
+from zonewise.envs.core.node_sets import set_phase, take_first, words
 from zonewise.envs.core.nodes import start_drain
 from zonewise.envs.core.offerings import has_spot_choices, might_replace, survey
-from zonewise.envs.core.state import State
+from zonewise.envs.core.state import Record, State
 
 KEEP, DELETE, SWAP = range(3)
 MAX_CANDIDATES = 100  # a pass, as in Karpenter; larger pools take turns
@@ -36,7 +37,7 @@ MAX_EMPTY_DELETIONS = 10
 DECLINE_SECONDS = 300
 
 
-@rule
+@inlined
 def scale_down(c: State, p: int) -> bool:
     """One pass over a pool. True if nodes are left on trial for the policy to replace."""
     if c.pools[p].static or c.pools[p].fargate:
@@ -55,9 +56,10 @@ def settle_replacement(c: State, replacement: int) -> None:
         node = c.nodes[n]
         if node.on_trial and replacement == NONE:
             node.declined_until = c.clock.tick + ticks_in(c.settings, DECLINE_SECONDS)
-            node.blocker = DECLINED
+            _block(c, node, DECLINED)
         elif node.on_trial:
-            node.phase, node.replacement = CORDONED, replacement
+            set_phase(c, n, CORDONED)
+            node.replacement = replacement
         node.on_trial = False
 
 
@@ -65,31 +67,30 @@ def settle_replacement(c: State, replacement: int) -> None:
 def _consolidate(c: State, p: int) -> bool:
     """Empty nodes first, then several nodes at once, then one. The first to act ends the pass."""
     settings, tick = c.settings, c.clock.tick
-    budget = scaled_up(settings.budget_nodes, settings.budget_share, c.pools[p].nodes)
-    for n in range(c.clock.slots):
-        node = c.nodes[n]
-        leaving = node.phase > CORDONED or (node.phase == CORDONED and node.replacement != NONE)
-        budget -= node.pool == p and leaving
-    listed = 0
-    for n in range(c.clock.slots):
-        node = c.nodes[n]
-        if node.phase != READY or node.pool != p:
-            continue
-        if tick - node.last_event < settings.consolidate_after:
-            node.blocker = TOO_RECENT
-        elif budget <= 0:
-            node.blocker = NODE_BUDGET
-        elif node.pods == 0:
-            start_drain(c, n)
-            budget -= 1
-        elif settings.only_empty:
-            node.blocker = NEEDED
-        elif node.next_trial <= tick:
-            if settings.spot_to_spot or node.option % 2 != SPOT or might_fit_elsewhere(c, n):
-                listed = _list_by_saving(c, n, listed)
-            else:
-                node.blocker = NEEDED
-                _rest(c, n)
+    budget, listed = _node_budget(c, p), 0
+    for word in range(words(c)):
+        ready = c.sets[word].ready & c.pool_nodes[word, p]
+        members = ready & c.sets[word].recent
+        while members:
+            n, members = take_first(word, members)
+            _block(c, c.nodes[n], TOO_RECENT)
+        members = ready & c.sets[word].destinations
+        while members:
+            n, members = take_first(word, members)
+            node = c.nodes[n]
+            if budget <= 0:
+                _block(c, node, NODE_BUDGET)
+            elif node.pods == 0:
+                start_drain(c, n)
+                budget -= 1
+            elif settings.only_empty:
+                _block(c, node, NEEDED)
+            elif node.next_trial <= tick:
+                if settings.spot_to_spot or node.option % 2 != SPOT or might_fit_elsewhere(c, n):
+                    listed = _list_by_saving(c, n, listed)
+                else:
+                    _block(c, node, NEEDED)
+                    _rest(c, n)
     listed = _drop_protected(c, listed)
     if budget <= 0:
         return False
@@ -112,19 +113,39 @@ def _consolidate(c: State, p: int) -> bool:
             first += 1
     for i in range(first, first + count if outcome != KEEP else 0):
         if outcome == DELETE:
-            start_drain(c, c.shortlist[i].node)
+            start_drain(c, signed(c.shortlist[i].node))
         else:
             c.nodes[c.shortlist[i].node].on_trial = True
     return outcome == SWAP
 
 
 @rule
+def _node_budget(c: State, p: int) -> int:
+    """How many more of the pool's nodes may be on their way out."""
+    budget = scaled_up(c.settings.budget_nodes, c.settings.budget_share, c.pools[p].nodes)
+    for word in range(words(c)):
+        members = c.sets[word].closed & c.pool_nodes[word, p]
+        while members:
+            n, members = take_first(word, members)
+            budget -= c.nodes[n].phase > CORDONED or c.nodes[n].replacement != NONE
+    return budget
+
+
+@small_rule
+def _block(c: State, node: Record, blocker: int) -> None:
+    if blocker != node.blocker:
+        c.fleet.staying[node.blocker] -= 1
+        c.fleet.staying[blocker] += 1
+        node.blocker = blocker
+
+
+@small_rule
 def _rest(c: State, n: int) -> None:
     """In a large cluster, a node that has been tried gives the others their turn."""
     c.nodes[n].next_trial = c.clock.tick + 1 + c.clock.slots // MAX_CANDIDATES
 
 
-@rule
+@small_rule
 def _list_by_saving(c: State, n: int, listed: int) -> int:
     """Insert a node into the shortlist, which runs from most to least price per pod."""
     score = int(1e9 * c.nodes[n].price / (1 + c.nodes[n].pods))
@@ -143,7 +164,7 @@ def _drop_protected(c: State, listed: int) -> int:
     for i in range(listed):
         node = c.nodes[c.shortlist[i].node]
         if is_protected(c, c.shortlist[i].node):
-            node.blocker = DISRUPTION_BUDGET
+            _block(c, node, DISRUPTION_BUDGET)
             _rest(c, c.shortlist[i].node)
         else:
             c.shortlist[kept].node = c.shortlist[i].node
@@ -171,7 +192,7 @@ def _try(c: State, p: int, first: int, count: int) -> int:
         node = c.nodes[c.shortlist[i].node]
         node.on_trial = False
         if count == 1 and outcome == KEEP:
-            node.blocker = DECLINED if declined and blocker != SPREAD else blocker
+            _block(c, node, DECLINED if declined and blocker != SPREAD else blocker)
     return outcome
 
 
@@ -219,11 +240,12 @@ def _remove_unneeded(c: State, p: int) -> None:
             blocker = pods_fit_elsewhere(c, 0, 1, False)
             node.on_trial = False
         if blocker != NONE:
-            node.blocker, node.unneeded_since = blocker, NEVER
+            _block(c, node, blocker)
+            node.unneeded_since = NEVER
         elif ripe and has_turn:
             deletions += 1
             draining |= node.pods > 0
             start_drain(c, n)
         else:
-            node.blocker = NODE_BUDGET if ripe else TOO_RECENT
+            _block(c, node, NODE_BUDGET if ripe else TOO_RECENT)
             node.unneeded_since = min(node.unneeded_since, tick)

@@ -2,9 +2,10 @@
 
 import math
 
-from zonewise.envs.core.arithmetic import draw
+from zonewise.envs.core.arithmetic import draw, signed
 from zonewise.envs.core.codes import ELIGIBLE, NEVER, NONE, READY, SELECTED
-from zonewise.envs.core.jit import rule
+from zonewise.envs.core.jit import rule, small_rule
+from zonewise.envs.core.node_sets import place_of, take_first, words
 from zonewise.envs.core.pods import ASSUMED_CPU, ASSUMED_MEMORY, add_pod
 from zonewise.envs.core.state import Record, State, Table
 
@@ -37,31 +38,45 @@ def shortlist_nodes(c: State, w: int) -> None:
     workload, zones = c.workloads[w], c.replicas[w]
     for z in range(len(zones)):
         zone = zones[z]
-        zone.hard_count = zone.soft_count = 0
-        zone.planned = zone.bound
+        zone.hard_count = zone.planned = zone.bound
+        zone.soft_count = _siblings(workload, zone.bound, zone.outdated)
         zone.domain = False
     listed = 0
-    for n in range(c.clock.slots):
-        node = c.nodes[n]
-        eligible = c.eligible[w, node.template]
-        if node.phase < READY or not eligible & SELECTED:
-            continue
-        # Full, tainted and cordoned nodes still make domains, unless nodeTaintsPolicy is Honor.
-        tolerated = eligible == ELIGIBLE and node.phase == READY
-        zone, pods = zones[node.zone], c.placed[w, n].count
-        if tolerated or not workload.hard_zone.honor_taints:
-            zone.hard_count += pods
-            zone.domain = True
-        # The default constraints select by ReplicaSet, so they miss the revision being rolled away.
-        siblings = pods - c.placed[w, n].outdated * workload.default_spread
-        if tolerated or not workload.soft_zone.honor_taints:
-            zone.soft_count += siblings
-        if tolerated and _has_room(workload, node):
-            candidate = c.shortlist[listed]
-            candidate.node, candidate.zone, candidate.pods = n, node.zone, pods
-            candidate.siblings, candidate.fixed_score = siblings, _resource_score(workload, node)
+    for word in range(words(c)):
+        usable = c.sets[word].ready & c.suitable[word, w]
+        members = c.hosts[word, w] & ~usable
+        while members:
+            n, members = take_first(word, members)
+            node, placed = c.nodes[n], c.placed[w, n]
+            zone, eligible = zones[node.zone], c.eligible[w, node.template]
+            if not is_domain(workload.hard_zone, node, eligible):
+                zone.hard_count -= placed.count
+            if not is_domain(workload.soft_zone, node, eligible):
+                zone.soft_count -= _siblings(workload, placed.count, placed.outdated)
+        members = c.roomy[word, w] & usable
+        while members:
+            n, members = take_first(word, members)
+            node, placed, candidate = c.nodes[n], c.placed[w, n], c.shortlist[listed]
+            candidate.node, candidate.zone, candidate.pods = n, node.zone, placed.count
+            candidate.siblings = _siblings(workload, placed.count, placed.outdated)
+            candidate.fixed_score = _resource_score(workload, node)
             listed += 1
     c.clock.shortlisted = listed
+    missing = len(zones) if workload.hard_zone.max_skew > 0 else 0
+    for n in range(c.clock.slots):
+        if missing == 0:
+            break
+        node, zone = c.nodes[n], zones[c.nodes[n].zone]
+        if not zone.domain and is_domain(workload.hard_zone, node, c.eligible[w, node.template]):
+            zone.domain, missing = True, missing - 1
+
+
+@rule
+def is_domain(constraint: Record, node: Record, eligible: int) -> bool:
+    """Full, tainted and cordoned nodes still make domains, unless nodeTaintsPolicy is Honor."""
+    selected = (node.phase >= READY) & (eligible & SELECTED > 0)
+    tolerated = (eligible == ELIGIBLE) & (node.phase == READY) & (not node.on_trial)
+    return bool(tolerated if constraint.honor_taints else selected)
 
 
 @rule
@@ -92,11 +107,13 @@ def best_candidate(c: State, w: int) -> int:
 def bind(c: State, w: int, listed_at: int) -> None:
     workload, candidate = c.workloads[w], c.shortlist[listed_at]
     node, zone = c.nodes[candidate.node], c.replicas[w, candidate.zone]
-    add_pod(c, w, candidate.node)
+    n = signed(candidate.node)
+    add_pod(c, w, n)
     zone.hard_count += 1
     zone.soft_count += 1
     zone.planned += 1
-    if _has_room(workload, node):
+    word, bit = place_of(n)
+    if c.roomy[word, w] & bit:
         candidate.pods += 1
         candidate.siblings += 1
         candidate.fixed_score = _resource_score(workload, node)
@@ -105,14 +122,14 @@ def bind(c: State, w: int, listed_at: int) -> None:
         c.shortlist[listed_at] = c.shortlist[c.clock.shortlisted]
 
 
-@rule
+@small_rule
 def draw_best(clock: Record, shortlist: Table) -> int:
     """The place of the highest score in the list. Ties are uniformly random."""
     top, ties = NONE, 0
     for i in range(len(shortlist)):
-        top = max(top, shortlist[i].score)
-    for i in range(len(shortlist)):
-        ties += shortlist[i].score == top
+        score = shortlist[i].score
+        ties = ties * (score <= top) + (score >= top)
+        top = max(top, score)
     skipped = draw(clock, ties)
     for i in range(len(shortlist)):
         skipped -= shortlist[i].score == top
@@ -128,17 +145,13 @@ def host_floor(c: State, w: int) -> int:
     floor, domains = NEVER, 0
     for n in range(c.clock.slots):
         node = c.nodes[n]
-        eligible = c.eligible[w, node.template]
-        if node.phase < READY or not eligible & SELECTED:
-            continue
-        tolerated = eligible == ELIGIBLE and node.phase == READY and not node.on_trial
-        if tolerated or not constraint.honor_taints:
+        if is_domain(constraint, node, c.eligible[w, node.template]):
             floor = min(floor, 0 if node.on_trial else c.placed[w, n].count)
             domains += 1
     return floor if domains >= constraint.min_domains else 0
 
 
-@rule
+@small_rule
 def pinned_room(workload: Record, zones: Table, z: int, pods: int) -> int:
     """How many of `pods` more replicas anti-affinity and zonal volumes let into a zone."""
     room = pods
@@ -153,7 +166,7 @@ def pinned_room(workload: Record, zones: Table, z: int, pods: int) -> int:
     return room
 
 
-@rule
+@small_rule
 def _filter_zones(workload: Record, zones: Table) -> None:
     constraint = workload.hard_zone
     floor, domains = NEVER, 0
@@ -172,22 +185,19 @@ def _filter_zones(workload: Record, zones: Table) -> None:
 
 
 @rule
-def _has_room(workload: Record, node: Record) -> bool:
-    return bool(
-        node.free_slots > 0
-        and workload.cpu <= max(node.free_cpu, 0)
-        and workload.memory <= max(node.free_memory, 0)
-    )
+def _siblings(workload: Record, pods: int, outdated: int) -> int:
+    """The default constraints select by ReplicaSet, so they miss the revision being rolled away."""
+    return int(pods - outdated * workload.default_spread)
 
 
-@rule
+@small_rule
 def _resource_score(workload: Record, node: Record) -> int:
     """LeastAllocated and BalancedAllocation, with the incoming pod counted."""
     cpu, memory = node.free_cpu - workload.cpu, node.free_memory - workload.memory
     spare_cpu = cpu - node.assumed_cpu - ASSUMED_CPU * (workload.cpu == 0)
     spare_memory = memory - node.assumed_memory - ASSUMED_MEMORY * (workload.memory == 0)
-    least = max(spare_cpu, 0) * 100 // node.cpu + max(spare_memory, 0) * 100 // node.memory
-    score = TAINT_SCORE + int(least) // 2
+    least = int(max(spare_cpu, 0) * 100 / node.cpu) + int(max(spare_memory, 0) * 100 / node.memory)
+    score = TAINT_SCORE + least // 2
     if workload.cpu > 0 or workload.memory > 0:
         difference = (node.cpu - cpu) / node.cpu - (node.memory - memory) / node.memory
         score += int((1 - abs(difference) / 2) * 100)

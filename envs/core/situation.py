@@ -4,10 +4,10 @@ import math
 
 from zonewise.envs.core.codes import (
     ADDRESSES,
-    AUTO,
     BOOTING,
     CAPACITY,
     FULL_ADDRESSES,
+    NEVER,
     NONE,
     PODS,
     PRICE,
@@ -16,20 +16,16 @@ from zonewise.envs.core.codes import (
     READY,
     REPLACE,
     REVIEW,
-    RISK,
-    TAINT_AWARE,
-    TROUBLE,
-    VALUE,
     VCPU,
 )
-from zonewise.envs.core.jit import rule
+from zonewise.envs.core.jit import rule, small_rule
 from zonewise.envs.core.offerings import GIB, next_fargate_pod
 from zonewise.envs.core.pods import ASSUMED_CPU, ASSUMED_MEMORY
-from zonewise.envs.core.routing import level_zones_give_hints
-from zonewise.envs.core.state import Record, State
+from zonewise.envs.core.price_list import describe_offerings, mean_pod, mean_pods
+from zonewise.envs.core.routing import hangs_on_cpu, level_zones_give_hints
+from zonewise.envs.core.state import State
 from zonewise.envs.core.subnets import addresses_for
 
-TROUBLE_SECONDS = 1800
 LEAST_VALUE = 1e-3  # USD an hour, less than any pod's price: keeps ratios finite in an empty pool
 
 
@@ -41,6 +37,7 @@ def describe(c: State, p: int, decision: int) -> None:
         zone.one = c.zones[z].live and c.pool_zones[p, z].allowed
         zone.free = zone.nodes = zone.vcpu = zone.cluster_vcpu = zone.headroom = 0
         zone.lacking = zone.crowding = zone.takeable_value = 0
+        zone.leading = zone.trailing = zone.best_free = 0
     for s in range(len(c.subnets)):
         subnet = c.subnet_situation[s]
         subnet.one = c.pool_subnets[p, s] and c.zones[c.subnets[s].zone].live
@@ -51,7 +48,7 @@ def describe(c: State, p: int, decision: int) -> None:
     if c.pools[p].fargate:
         _describe_fargate(c, p)
     else:
-        _describe_offerings(c, p)
+        describe_offerings(c, p, decision)
 
 
 @rule
@@ -78,24 +75,17 @@ def _describe_pool(c: State, p: int, decision: int) -> None:
     seen.recent_value = pool.recent_value if known else value
     seen.usual_value = pool.usual_value if known else value
     seen.peak_value = max(pool.peak_value, value) if known else value
-    seen.rises = pool.rises if known else 0
-
-
-@rule
-def _mean_pods(pool: Record, cpu: int, memory: int, slots: int) -> float:
-    """How many of the pool's mean pod fit in this much room."""
-    pods = max(pool.wanted_pods, 1)
-    by_cpu = cpu * pods / max(pool.wanted_cpu, pods)
-    by_memory = memory * float(pods) / max(pool.wanted_memory, pods)
-    return float(max(0.0, min(by_cpu, by_memory, float(slots))))
+    seen.rises, seen.churn = pool.rises * known, pool.churn * known
+    seen.pod_vcpu = max(pool.value_times_cpu / value, ASSUMED_CPU) / 1000
+    seen.spread_value = max(pool.spread_value, 0)
 
 
 @rule
 def _describe_nodes(c: State, p: int) -> None:
-    seen, pool = c.situation, c.pools[p]
+    seen, pod = c.situation, mean_pod(c.pools[p])
     mean_value = seen.wanted_value / seen.wanted_pods
-    bill = capacity = headroom = booting = 0.0
-    starved = held = free_cpu = free_memory = all_cpu = all_memory = 0
+    bill = capacity = headroom = booting = replaced = 0.0
+    starved = held = last_event = free_cpu = free_memory = all_cpu = all_memory = 0
     for n in range(c.clock.slots):
         node = c.nodes[n]
         if node.phase < BOOTING:
@@ -108,14 +98,17 @@ def _describe_nodes(c: State, p: int) -> None:
             pods = node.address_pods + node.planned_pods
             need = addresses_for(c.settings, c.options[node.option], node.max_pods, pods)
             subnet.free = max(0, subnet.free - (need - node.addresses))
+        if node.on_trial:
+            replaced += mean_value * mean_pods(pod, node.cpu, node.memory, node.max_pods)
+            last_event = max(last_event, node.last_event)
         if node.phase > READY or node.on_trial:
             continue  # it is leaving
         zone.cluster_vcpu += node.vcpu * 1e-3
         if node.pool != p:
             continue
-        whole = mean_value * _mean_pods(pool, node.cpu, node.memory, node.max_pods)
+        whole = mean_value * mean_pods(pod, node.cpu, node.memory, node.max_pods)
         cpu, memory = node.free_cpu - node.planned_cpu, node.free_memory - node.planned_memory
-        spare = mean_value * int(_mean_pods(pool, cpu, memory, node.free_slots - node.planned_pods))
+        spare = mean_value * int(mean_pods(pod, cpu, memory, node.free_slots - node.planned_pods))
         free_cpu, all_cpu = free_cpu + cpu, all_cpu + node.cpu
         free_memory, all_memory = free_memory + memory, all_memory + node.memory
         bill += node.price
@@ -128,35 +121,29 @@ def _describe_nodes(c: State, p: int) -> None:
     seen.bill, seen.capacity, seen.headroom, seen.booting = bill, capacity, headroom, booting
     seen.cpu_used = 1 - free_cpu / max(all_cpu, 1)
     seen.memory_used = 1 - free_memory / max(all_memory, 1)
+    seen.replaced_capacity = replaced
+    seen.quiet_minutes = seen.replace * (c.clock.tick - last_event) * c.settings.tick_seconds / 60
     seen.starved_pods, seen.held_addresses = starved, held
 
 
 @rule
 def _describe_workloads(c: State, p: int, decision: int) -> None:
     seen = c.situation
-    seen.hinted_traffic = seen.lost_traffic = 0
-    seen.unplaced_pods = seen.unplaced_value = seen.unplaced_waiting = 0
+    seen.hinted_traffic = seen.lost_traffic = seen.outdated_value = 0
+    seen.unplaced_pods = seen.unplaced_value = seen.unplaced_waiting = seen.unplaced_surge = 0
     live = 0
     for z in range(len(c.zones)):
         live += c.zones[z].live
     for w in range(c.settings.workloads):
-        workload, zones = c.workloads[w], c.replicas[w]
-        by_cpu = workload.routing == AUTO or workload.routing == TAINT_AWARE
-        if by_cpu and level_zones_give_hints(workload.wanted, live):
+        workload = c.workloads[w]
+        if hangs_on_cpu(workload) and level_zones_give_hints(workload.wanted, live):
             traffic = workload.wanted * workload.gb_per_hour * c.settings.gb_price
             seen.hinted_traffic += traffic
             if c.settings.history and not workload.hinted:
                 seen.lost_traffic += traffic * workload.cross_zone_share
-        if not c.may_use[w, p]:
-            continue
-        usable = 0
-        for z in range(len(zones)):
-            usable += zones[z].allowed & c.zones[z].live
-        even = workload.bound / max(usable, 1)
-        for z in range(len(zones)):
-            zone, bound = c.zone_situation[z], zones[z].bound
-            zone.lacking += workload.price * zones[z].allowed * max(0, math.floor(even) - bound)
-            zone.crowding += workload.price * max(0, bound - math.ceil(even))
+        if c.may_use[w, p]:
+            seen.outdated_value += workload.outdated * workload.price
+            _describe_spread(c, w)
     for i in range(c.clock.queued if decision != REVIEW else 0):
         w = c.queue[i]
         workload = c.workloads[w]
@@ -164,8 +151,29 @@ def _describe_workloads(c: State, p: int, decision: int) -> None:
             seen.unplaced_pods += workload.unplaced
             seen.unplaced_value += workload.unplaced * workload.price
             seen.unplaced_waiting += workload.unplaced * workload.waiting_price
+            surge = min(workload.unplaced, workload.created - workload.wanted)
+            seen.unplaced_surge += surge * workload.price
             for z in range(len(c.zones)):
                 c.zone_situation[z].takeable_value += c.replicas[w, z].room * workload.price
+    seen.eviction_cost = seen.unplaced_waiting * c.settings.disruption_hours
+
+
+@small_rule
+def _describe_spread(c: State, w: int) -> None:
+    """Add one workload to each zone's sums. Its outdated replicas are leaving, so do not lead."""
+    workload, zones = c.workloads[w], c.replicas[w]
+    usable, most, fewest = 0, 0, NEVER
+    for z in range(len(zones)):
+        is_usable, current = zones[z].allowed & c.zones[z].live, zones[z].bound - zones[z].outdated
+        usable += is_usable
+        most, fewest = max(most, current), min(fewest, current + NEVER * (not is_usable))
+    even, value = workload.bound / max(usable, 1), workload.wanted * workload.price
+    for z in range(len(zones)):
+        zone, bound = c.zone_situation[z], zones[z].bound
+        zone.lacking += workload.price * zones[z].allowed * max(0, math.floor(even) - bound)
+        zone.crowding += workload.price * max(0, bound - math.ceil(even))
+        zone.leading += value * (bound - zones[z].outdated == most)
+        zone.trailing += value * (bound - zones[z].outdated == fewest)
 
 
 @rule
@@ -174,13 +182,11 @@ def _describe_zones(c: State) -> None:
     seen.zones = seen.nodes = seen.vcpu = seen.fullest_vcpu = 0
     seen.crowding = seen.free_addresses = 0
     for s in range(len(c.subnets)):
-        subnet, z = c.subnet_situation[s], c.subnets[s].zone
-        c.zone_situation[z].free += subnet.free
-        seen.free_addresses += subnet.free
-        subnet.best_free = 0
-        for other in range(len(c.subnets)):
-            if c.subnets[other].zone == z:
-                subnet.best_free = max(subnet.best_free, c.subnet_situation[other].free)
+        free, zone = c.subnet_situation[s].free, c.zone_situation[c.subnets[s].zone]
+        zone.free, zone.best_free = zone.free + free, max(zone.best_free, free)
+        seen.free_addresses += free
+    for s in range(len(c.subnets)):
+        c.subnet_situation[s].best_free = c.zone_situation[c.subnets[s].zone].best_free
     live, cluster_vcpu = 0, 0.0
     for z in range(len(c.zones)):
         zone = c.zone_situation[z]
@@ -194,59 +200,14 @@ def _describe_zones(c: State) -> None:
     for z in range(len(c.zones)):
         zone = c.zone_situation[z]
         zone.even_vcpu, zone.even_cluster_vcpu = seen.vcpu / seen.zones, cluster_vcpu / live
-        zone.even_value = seen.wanted_value / seen.zones
+        zone.wanted_value, zone.even_value = seen.wanted_value, seen.wanted_value / seen.zones
         zone.even_held = seen.held_addresses / seen.zones
-
-
-@rule
-def _describe_offerings(c: State, p: int) -> None:
-    pool, fit, options = c.pools[p], c.fit, len(c.options)
-    mean_value = c.situation.wanted_value / c.situation.wanted_pods
-    fading = c.settings.tick_seconds / TROUBLE_SECONDS
-    last_template = NONE
-    pods, full_addresses = 0.0, 0
-    for o in range(options):
-        option = c.options[o]
-        for z in range(len(c.zones)):
-            index = (p * len(c.zones) + z) * options + o
-            template, offering = c.templates[index], c.offerings[z, o]
-            max_pods, daemons = int(template.max_pods), int(template.address_pods)
-            if not template.allowed:
-                fit[:PODS, z, o] = 0
-                continue
-            if last_template == NONE or not _alike(template, c.templates[last_template]):
-                cpu, slots = int(template.free_cpu), int(template.free_slots)
-                pods = _mean_pods(pool, cpu, template.free_memory, slots)
-                full_addresses = addresses_for(c.settings, option, max_pods, daemons + int(pods))
-                last_template = index
-            fit[PRICE, z, o], fit[VCPU, z, o] = offering.price, option.vcpu * 1e-3
-            # On average half a pod's room is stranded, which counts against small nodes.
-            fit[CAPACITY, z, o] = max(mean_value * max(pods - 0.5, pods / 2), fit[VALUE, z, o])
-            fit[FULL_ADDRESSES, z, o], fit[REACH, z, o] = full_addresses, template.reach
-            fit[RISK, z, o] = offering.risk
-            trouble = max(0.0, 1 - (c.clock.tick - offering.troubled_at) * fading)
-            fit[TROUBLE, z, o] = trouble * c.settings.history
-            fit[ADDRESSES, z, o] = full_addresses  # a node launched ahead is meant to fill
-            if fit[PODS, z, o] > 0:
-                taken = daemons + int(fit[PODS, z, o])
-                fit[ADDRESSES, z, o] = addresses_for(c.settings, option, max_pods, taken)
-        if o % 2 == 1:
-            last_template = NONE  # the next option is another instance type
-
-
-@rule
-def _alike(a: Record, b: Record) -> bool:
-    return bool(
-        (a.free_cpu == b.free_cpu)
-        & (a.free_memory == b.free_memory)
-        & (a.free_slots == b.free_slots)
-    )
 
 
 @rule
 def _describe_fargate(c: State, p: int) -> None:
     pod = c.workloads[next_fargate_pod(c, p)]
-    c.fit[:PODS] = 0
+    c.fit[:PODS], c.clock.priced_pool = 0, NONE
     for z in range(len(c.zones)):
         c.fit[PRICE, z, 0], c.fit[VCPU, z, 0] = pod.fargate_price, pod.fargate_cpu / 1000
         c.fit[CAPACITY, z, 0] = pod.price

@@ -1,12 +1,14 @@
 """The state of a batch of clusters: every array that the rules read or write."""
 
+import math
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from zonewise.envs.core import records
-from zonewise.envs.core.codes import FIT_PLANES
+from zonewise.envs.core.codes import FIT_PLANES, ROOM_PLANES
 from zonewise.envs.core.jit import inlined
 
 Record = Any  # one element of a structured array, with the fields given in `records`
@@ -24,13 +26,21 @@ class State(NamedTuple):
     settings: Record
     clock: Record
     meters: Record
+    fleet: Record
     workloads: Table  # (workloads,)
+    requests: NDArray[np.int64]  # (2, workloads) their CPU and memory again, to vectorise over
     replicas: Table  # (workloads, zones)
     placed: Table  # (workloads, nodes)
     cohorts: Table  # (workloads, cohorts), oldest first
     eligible: NDArray[np.uint8]  # (workloads, templates) SELECTED and TOLERATED bits
     may_use: NDArray[np.bool_]  # (workloads, pools)
     nodes: Table  # (nodes,)
+    residents: NDArray[np.uint16]  # (nodes, workloads) the workloads on each node, in order
+    sets: Table  # (words,) sets of nodes, as are the next four. See `node_sets`.
+    pool_nodes: NDArray[np.int64]  # (words, pools)
+    hosts: NDArray[np.int64]  # (words, workloads) run a replica
+    suitable: NDArray[np.int64]  # (words, workloads) pass its selectors and tolerations
+    roomy: NDArray[np.int64]  # (words, workloads) have room for a replica
     pools: Table  # (pools,)
     pool_zones: Table  # (pools, zones)
     pool_subnets: NDArray[np.bool_]  # (pools, subnets)
@@ -38,6 +48,7 @@ class State(NamedTuple):
     subnets: Table  # (subnets,)
     options: Table  # (options,)
     offerings: Table  # (zones, options)
+    offering_nodes: NDArray[np.int32]  # (zones, options) billed ones
     templates: Table  # (templates,), that is (pools, zones, options) flattened
     waits: NDArray[np.int32]  # (ticks + 1,) replicas by the ticks that they took to run
     # The world
@@ -51,11 +62,14 @@ class State(NamedTuple):
     subnet_situation: Table  # (subnets,)
     fit: NDArray[np.float32]  # (planes, zones, options)
     legal: NDArray[np.bool_]  # (subnets * options + 1,)
-    # Scratch
     queue: NDArray[np.int64]  # (workloads,) those with unplaced pods
+    planned: NDArray[np.uint32]  # (nodes,) those that the plan has put pods on
+    new_nodes: Table  # (zones, options)
+    new_room: NDArray[np.float64]  # (planes, zones, options) of a new node
+    # Scratch. None of it outlasts a step, so all clusters use the first one's, which is in cache.
     shortlist: Table  # (nodes,)
-    destinations: Table  # (nodes,)
-    trial_nodes: Table  # (options,)
+    trial_room: NDArray[np.float64]  # (planes, options) what is left while a survey packs one
+    trial_pods: NDArray[np.float64]  # (options,) of the workload being packed
 
 
 class Sizes(NamedTuple):
@@ -75,50 +89,76 @@ class Sizes(NamedTuple):
         return Sizes(*map(max, self, other))
 
 
+SCRATCH = ("shortlist", "trial_room", "trial_pods")
+CACHE_LINE = 64  # bytes
 COHORTS = 8  # a later cohort joins the newest, which only overstates its wait
 
 
 def allocate(sizes: Sizes, clusters: tuple[int, ...] = ()) -> State:
     subnets, zones, types, workloads, pools, nodes, ticks, hours, events = sizes
-    options = 2 * types
+    options, words = 2 * types, -(-nodes // 64)
 
-    def zeros(dtype: Any, *shape: int) -> Any:
-        return np.zeros((*clusters, *shape), dtype)
+    def array(dtype: Any, *shape: int) -> Any:
+        return np.dtype(dtype), (*clusters, *shape)
 
-    return State(
-        settings=zeros(records.SETTINGS),
-        clock=zeros(records.CLOCK),
-        meters=zeros(records.METERS),
-        workloads=zeros(records.WORKLOAD, workloads),
-        replicas=zeros(records.REPLICAS, workloads, zones),
-        placed=zeros(records.PLACED, workloads, nodes),
-        cohorts=zeros(records.COHORT, workloads, COHORTS),
-        eligible=zeros(np.uint8, workloads, pools * zones * options),
-        may_use=zeros(np.bool_, workloads, pools),
-        nodes=zeros(records.NODE, nodes),
-        pools=zeros(records.POOL, pools),
-        pool_zones=zeros(records.POOL_ZONE, pools, zones),
-        pool_subnets=zeros(np.bool_, pools, subnets),
-        zones=zeros(records.ZONE, zones),
-        subnets=zeros(records.SUBNET, subnets),
-        options=zeros(records.OPTION, options),
-        offerings=zeros(records.OFFERING, zones, options),
-        templates=zeros(records.TEMPLATE, pools * zones * options),
-        waits=zeros(np.int32, ticks + 1),
-        wanted=zeros(np.int32, ticks, workloads),
-        spot_price=zeros(np.float32, hours, zones, types),
-        spot_risk=zeros(np.int8, hours, zones, types),
-        events=zeros(records.EVENT, events),
-        situation=zeros(records.SITUATION),
-        zone_situation=zeros(records.ZONE_SITUATION, zones),
-        subnet_situation=zeros(records.SUBNET_SITUATION, subnets),
-        fit=zeros(np.float32, len(FIT_PLANES), zones, options),
-        legal=zeros(np.bool_, subnets * options + 1),
-        queue=zeros(np.int64, workloads),
-        shortlist=zeros(records.CANDIDATE, nodes),
-        destinations=zeros(records.DESTINATION, nodes),
-        trial_nodes=zeros(records.TRIAL_NODE, options),
+    layout = State(
+        settings=array(records.SETTINGS),
+        clock=array(records.CLOCK),
+        meters=array(records.METERS),
+        fleet=array(records.FLEET),
+        workloads=array(records.WORKLOAD, workloads),
+        requests=array(np.int64, 2, workloads),
+        replicas=array(records.REPLICAS, workloads, zones),
+        placed=array(records.PLACED, workloads, nodes),
+        cohorts=array(records.COHORT, workloads, COHORTS),
+        eligible=array(np.uint8, workloads, pools * zones * options),
+        may_use=array(np.bool_, workloads, pools),
+        nodes=array(records.NODE, nodes),
+        residents=array(np.uint16, nodes, workloads),
+        sets=array(records.NODE_SETS, words),
+        pool_nodes=array(np.int64, words, pools),
+        hosts=array(np.int64, words, workloads),
+        suitable=array(np.int64, words, workloads),
+        roomy=array(np.int64, words, workloads),
+        pools=array(records.POOL, pools),
+        pool_zones=array(records.POOL_ZONE, pools, zones),
+        pool_subnets=array(np.bool_, pools, subnets),
+        zones=array(records.ZONE, zones),
+        subnets=array(records.SUBNET, subnets),
+        options=array(records.OPTION, options),
+        offerings=array(records.OFFERING, zones, options),
+        offering_nodes=array(np.int32, zones, options),
+        templates=array(records.TEMPLATE, pools * zones * options),
+        waits=array(np.int32, ticks + 1),
+        wanted=array(np.int32, ticks, workloads),
+        spot_price=array(np.float32, hours, zones, types),
+        spot_risk=array(np.int8, hours, zones, types),
+        events=array(records.EVENT, events),
+        situation=array(records.SITUATION),
+        zone_situation=array(records.ZONE_SITUATION, zones),
+        subnet_situation=array(records.SUBNET_SITUATION, subnets),
+        fit=array(np.float32, len(FIT_PLANES), zones, options),
+        legal=array(np.bool_, subnets * options + 1),
+        queue=array(np.int64, workloads),
+        shortlist=array(records.CANDIDATE, nodes),
+        planned=array(np.uint32, nodes),
+        new_nodes=array(records.NEW_NODE, zones, options),
+        new_room=array(np.float64, ROOM_PLANES, zones, options),
+        trial_room=array(np.float64, ROOM_PLANES, options),
+        trial_pods=array(np.float64, options),
     )
+    return State._make(_zeros_in_one_block(layout))
+
+
+def _zeros_in_one_block(layout: Sequence[Any]) -> Iterator[NDArray[Any]]:
+    """For each dtype and shape. A large block gets huge pages, which spare many page look-ups."""
+    lengths = [dtype.itemsize * math.prod(shape) for dtype, shape in layout]
+    block = np.zeros(sum(lengths) + CACHE_LINE * len(layout), np.uint8)
+    address, start = block.ctypes.data, 0
+    for (dtype, shape), length in zip(layout, lengths, strict=True):
+        start += -(address + start) % CACHE_LINE
+        yield np.ndarray(shape, dtype, block, start)
+        start += length
 
 
 @inlined
@@ -126,13 +166,15 @@ def cluster_at(batch: State, b: int) -> State:
     """One cluster of a batch, sharing its memory. The rules call it `c`."""
     # fmt: off
     return State(
-        batch.settings[b], batch.clock[b], batch.meters[b], batch.workloads[b], batch.replicas[b],
-        batch.placed[b], batch.cohorts[b], batch.eligible[b], batch.may_use[b], batch.nodes[b],
-        batch.pools[b], batch.pool_zones[b], batch.pool_subnets[b], batch.zones[b],
-        batch.subnets[b], batch.options[b], batch.offerings[b], batch.templates[b], batch.waits[b],
+        batch.settings[b], batch.clock[b], batch.meters[b], batch.fleet[b], batch.workloads[b],
+        batch.requests[b], batch.replicas[b], batch.placed[b], batch.cohorts[b], batch.eligible[b],
+        batch.may_use[b], batch.nodes[b], batch.residents[b], batch.sets[b], batch.pool_nodes[b],
+        batch.hosts[b], batch.suitable[b], batch.roomy[b], batch.pools[b], batch.pool_zones[b],
+        batch.pool_subnets[b], batch.zones[b], batch.subnets[b], batch.options[b],
+        batch.offerings[b], batch.offering_nodes[b], batch.templates[b], batch.waits[b],
         batch.wanted[b], batch.spot_price[b], batch.spot_risk[b], batch.events[b],
         batch.situation[b], batch.zone_situation[b], batch.subnet_situation[b], batch.fit[b],
-        batch.legal[b], batch.queue[b], batch.shortlist[b], batch.destinations[b],
-        batch.trial_nodes[b],
+        batch.legal[b], batch.queue[b], batch.planned[b], batch.new_nodes[b], batch.new_room[b],
+        batch.shortlist[0], batch.trial_room[0], batch.trial_pods[0],
     )
     # fmt: on

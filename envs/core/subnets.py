@@ -1,13 +1,13 @@
 """Subnet addresses, as the AWS VPC CNI (v1.23) takes and releases them."""
 
 from zonewise.envs.core.arithmetic import ceil_div
-from zonewise.envs.core.jit import rule
+from zonewise.envs.core.jit import rule, small_rule
 from zonewise.envs.core.state import Record
 
 PREFIX = 16  # addresses in a /28
 
 
-@rule
+@small_rule
 def pool_target(cni: Record, option: Record, max_pods: int, pods: int) -> int:
     """The pod addresses that a node keeps for `pods`, the warm ones included."""
     per_interface = option.addresses_per_interface - 1
@@ -25,14 +25,14 @@ def pool_target(cni: Record, option: Record, max_pods: int, pods: int) -> int:
     )
 
 
-@rule
+@small_rule
 def addresses_taken(cni: Record, option: Record, pod_addresses: int) -> int:
     """A pool's addresses, and the primary address of each interface that carries them."""
     slots = pod_addresses // PREFIX if cni.prefix_delegation else pod_addresses
     return pod_addresses + max(1, ceil_div(slots, option.addresses_per_interface - 1))
 
 
-@rule
+@small_rule
 def addresses_for(cni: Record, option: Record, max_pods: int, pods: int) -> int:
     """What a node with `pods` takes from a subnet that has plenty."""
     return addresses_taken(cni, option, pool_target(cni, option, max_pods, pods))

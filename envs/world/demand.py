@@ -36,13 +36,14 @@ def draw_demand(
             load = _modelled(scalers, seconds, scenario.tick, rng)
         if not scenario.starts_warm and scenario.nodes:
             load += (1 - load[:, :1]) * np.maximum(0, 1 - seconds / BLEND_SECONDS)
-        desired = np.ceil(wanted[scaled] * load - 1e-3)
-        for w, row, scaler in zip(scaled, desired, scalers, strict=True):
-            held = _trailing_max(row, 1 + scenario.in_ticks(scaler.scale_down_delay))
-            first = wanted[w, 0]
-            wanted[w] = np.minimum(np.maximum(held, scaler.min_replicas), scaler.max_replicas)
-            if not scenario.starts_warm and scenario.nodes:
-                wanted[w, 0] = first
+        first, desired = wanted[:, 0].copy(), np.ceil(wanted[scaled] * load - 1e-3)
+        delays = np.array([scenario.in_ticks(scaler.scale_down_delay) for scaler in scalers])
+        for delay in set(delays.tolist()):
+            desired[delays == delay] = _trailing_max(desired[delays == delay], 1 + delay)
+        bounds = np.array([(s.min_replicas, s.max_replicas) for s in scalers], np.float32)
+        wanted[scaled] = desired.clip(bounds[:, :1], bounds[:, 1:], out=desired)
+        if not scenario.starts_warm and scenario.nodes:
+            wanted[:, 0] = first
 
     for row, workload in zip(wanted, plan.workloads, strict=False):
         if batch := workload.batch:
@@ -56,7 +57,7 @@ def draw_demand(
 def arrivals(per_day: float, ticks: int, tick: int, rng: np.random.Generator) -> list[int]:
     """The ticks of a Poisson process."""
     count = rng.poisson(per_day * ticks * tick / DAY)
-    return [int(share * ticks) for share in rng.random(count)]
+    return [int(share * ticks) for share in rng.random(count).tolist()] if count else []
 
 
 def _modelled(
@@ -69,11 +70,12 @@ def _modelled(
     log_load -= amplitude**2 / 4 - amplitude**4 / 64 * (amplitude < 2)  # so that the mean is 1
 
     # Half of the noise's variance is shared, as the services of one site rise and fall together.
-    between, knot = np.modf(seconds / NOISE_SECONDS)
+    knot = np.floor(seconds / NOISE_SECONDS)
+    between = seconds / NOISE_SECONDS - knot
     knots = rng.standard_normal((len(scalers) + 1, int(knot[-1]) + 2), np.float32)
     knots = (knots[1:] + knots[0]) * noise * np.float32(np.sqrt(0.5))
-    at = knot.astype(np.intp)
-    log_load += knots.take(at, axis=1) + np.diff(knots).take(at, axis=1) * between
+    ticks = np.bincount(knot.astype(np.intp))  # after each knot
+    log_load += knots[:, :-1].repeat(ticks, axis=1) + np.diff(knots).repeat(ticks, axis=1) * between
 
     load: Load = np.exp(log_load)
     for row, scaler in zip(load, scalers, strict=True):
@@ -105,8 +107,8 @@ def _columns(plan: Blueprint, trace: DemandTrace) -> list[int]:
 def _trailing_max(values: NDArray[np.float32], window: int) -> NDArray[np.float32]:
     """The HPA's scale-down stabilisation: the highest recommendation of the last ticks."""
     covered = 1
-    while covered < min(window, len(values)):
+    while covered < min(window, values.shape[1]):
         shift = min(covered, window - covered)
-        values[shift:] = np.maximum(values[shift:], values[:-shift])
+        values[:, shift:] = np.maximum(values[:, shift:], values[:, :-shift])
         covered += shift
     return values

@@ -35,8 +35,9 @@ class SpotMarket:
         self._types = mix(seed, [zlib.crc32(t.name.encode()) for t in plan.types])
         self._pools = mix(self._types, np.arange(len(plan.zones))[:, None])
         self._pool_hours = mix(self._pools, self._hours)
-        self._fragility = POOL_SPREAD * normal(self._pools, _RATE)  # log of a pool's relative rate
-        self._fragility = self._fragility + REGION_SPREAD * normal(seed, _REGION, self._hours)
+        self._level, rate, self._noise = normal(self._pools, [[[_ZONE]], [[_RATE]], [[_SIGNAL]]])
+        # The log of a pool's relative rate of faults.
+        self._fragility = POOL_SPREAD * rate + REGION_SPREAD * normal(seed, _REGION, self._hours)
 
     def prices(self, trace: SpotTrace | None = None) -> NDArray[np.float32]:
         """USD an hour: a fixed level for each pool and a slow drift, or else the trace's."""
@@ -44,7 +45,7 @@ class SpotMarket:
         on_demand = np.array([t.price for t in plan.types])
         factors = np.array([market.zone_price_factors.get(zone, 1) for zone in plan.zones])
         spread = market.type_spread * normal(self._types, _TYPE)
-        spread = spread + market.zone_spread * normal(self._pools, _ZONE)
+        spread = spread + market.zone_spread * self._level
         level = on_demand * np.minimum(market.spot_ratio * factors[:, None] * np.exp(spread), 1)
         for t, instance_type in enumerate(plan.types if market.spot_prices else ()):
             for zone, stated in market.spot_prices.get(instance_type.name, {}).items():
@@ -61,7 +62,7 @@ class SpotMarket:
     def signal(self) -> NDArray[np.int8]:
         """0 to 8, coarse and noisy: two steps are ten times the reclaims, and 6 is one a day."""
         log_rate = np.log(max(self._market.reclaims_per_day, 1e-9)) + self._fragility
-        steps = 6 + 2 * log_rate / np.log(10) + SIGNAL_NOISE * normal(self._pools, _SIGNAL)
+        steps = 6 + 2 * log_rate / np.log(10) + SIGNAL_NOISE * self._noise
         return np.asarray(np.clip(np.rint(steps), 0, 8), np.int8)
 
     def faults(self) -> Table:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from zonewise.envs.core.codes import BOOTING, ELIGIBLE, FREE, NONE, READY
+from zonewise.envs.core.codes import BOOTING, CORDONED, ELIGIBLE, FREE, NEVER, NONE, READY
 from zonewise.envs.objective import PARTS
 from zonewise.envs.world.episode import EpisodeKey, Split
 
@@ -23,6 +23,7 @@ def check_state(simulator):
     _check_replicas(simulator)
     _check_addresses(simulator)
     _check_room(simulator.state)
+    _check_sets(simulator.state)
 
 
 def check_totals(measures, rewards):
@@ -79,3 +80,28 @@ def _check_room(state):
         requested = (request[:, None] @ state.placed["count"])[:, 0]
         assert (requested + daemons + nodes[free] == nodes[size])[in_use].all()
         assert (nodes[free][in_use & (nodes["pods"] > 0)] >= 0).all()
+
+
+def _check_sets(state):
+    """The sets of nodes and the lists of residents are shortcuts to what the records say."""
+    nodes, workloads = state.nodes, state.workloads[:, None]
+    slot, in_use = np.arange(nodes.shape[1]), nodes["phase"] != FREE
+
+    def members(words):
+        """(b, words, ...) to (b, nodes, ...)."""
+        return (words[:, slot // 64].swapaxes(1, -1) >> slot % 64 & 1).swapaxes(1, -1) == 1
+
+    assert (members(state.sets["ready"]) == (nodes["phase"] == READY)).all()
+    assert (members(state.sets["closed"]) == (nodes["phase"] >= CORDONED)).all()
+    waits_for_something = (nodes["due"] != NEVER) | nodes["short"] | (nodes["starved"] > 0)
+    assert members(state.sets["watched"])[in_use & waits_for_something].all()
+    assert (members(state.pool_nodes).argmax(axis=2) == nodes["pool"])[in_use].all()
+
+    hosts = state.placed["count"].swapaxes(1, 2) > 0  # (b, nodes, workloads)
+    assert (members(state.hosts) == hosts).all()
+    listed = np.arange(hosts.shape[2]) < nodes["residents"][..., None]
+    assert state.residents[listed].tolist() == np.nonzero(hosts)[2].tolist()
+    has_room = nodes["free_slots"][..., None] > 0
+    for request in ("cpu", "memory"):
+        has_room = has_room & (workloads[request] <= nodes[f"free_{request}"].clip(0)[..., None])
+    assert (members(state.roomy) == has_room)[in_use].all()

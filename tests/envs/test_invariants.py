@@ -1,5 +1,7 @@
 """Seeded properties, over random clusters and actions."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
@@ -9,6 +11,8 @@ from tests.fidelity.cluster import small
 from zonewise.agents.policy import Policy
 from zonewise.agents.registry import load_policy
 from zonewise.agents.rollout import play, results
+from zonewise.envs.core.arithmetic import pods_that_fit
+from zonewise.envs.core.prefetch import look_ahead
 from zonewise.envs.measures import measure
 from zonewise.envs.observation import LIMIT, observe
 from zonewise.envs.scenario.registry import STANDARD
@@ -32,6 +36,8 @@ CROWDED = small(  # the first nodes' warm addresses leave the others none
     nodes=[{"count": 6, "pods": {"web": 1}}],
     subnets=[{"name": "a", "zone": "a", "cidr": "10.0.0.0/26"}],
 )
+
+MANY_NODES = small({"replicas": 140, "antiAffinity": ["kubernetes.io/hostname"]}, start="warm")
 
 
 class AlwaysLaunch(Policy):
@@ -59,6 +65,7 @@ class AlwaysLaunch(Policy):
         ),
         pytest.param("standard", {}, 18, id="standard"),
         pytest.param(SCALED_TO_ZERO, {}, 4, id="scaled to zero"),
+        pytest.param(MANY_NODES, STORMY, 2, id="several words of nodes"),
         pytest.param(CROWDED, {}, 2, id="crowded subnet"),
         pytest.param(small(), {}, 1, id="no workloads"),
         pytest.param(small({}, pools=[{"static": True}]), {}, 1, id="no decisions"),
@@ -94,6 +101,26 @@ def test_an_episode_is_the_same_alone_and_anywhere_in_any_batch(name):
     assert len({each["total"] for each in together}) == len(batch)
     np.testing.assert_equal([results(policy, [episode])[0] for episode in batch], together)
     np.testing.assert_equal(results(policy, batch[:0:-1] * 2), together[:0:-1] * 2)
+
+
+def test_a_batch_too_large_for_the_caches_plays_as_a_small_one_does():
+    batch, policy = (
+        episodes(Source.open("web-shop", {"duration": "30m"}), 4),
+        load_policy("karpenter"),
+    )
+    many = play(policy, batch * 150)
+    assert len(look_ahead(many.state).spans)
+    np.testing.assert_equal(many.costs, np.tile(play(policy, batch).costs, (150, 1)))
+
+
+def test_pods_that_fit_loses_none_to_rounding():
+    rng = np.random.default_rng(0)
+    for request, pods in zip(
+        rng.integers(1, 2**36, 2000), rng.integers(1, 1000, 2000), strict=True
+    ):
+        workload = SimpleNamespace(per_cpu=np.inf, per_memory=1 / request)
+        for room in (pods * request, pods * request - 1):
+            assert pods_that_fit(workload, 1000, -5, room) == room // request
 
 
 def test_a_slot_keeps_nothing_of_its_last_episode():

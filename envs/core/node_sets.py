@@ -1,0 +1,86 @@
+"""Sets of nodes as bits, 64 to a word, so that a tick visits only the nodes that concern it.
+
+for word in range(words(c)):
+    members = c.sets[word].ready & c.hosts[word, w]
+    while members:
+        n, members = take_first(word, members)
+"""
+
+from typing import Any
+
+import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
+from numba.extending import overload
+
+from zonewise.envs.core.codes import CORDONED, ELIGIBLE, FREE_CPU, FREE_MEMORY, READY
+from zonewise.envs.core.jit import rule
+from zonewise.envs.core.state import State
+
+
+@rule
+def words(c: State) -> int:
+    return int(c.clock.slots + 63) >> 6
+
+
+@rule
+def place_of(n: int) -> tuple[int, Any]:
+    """A node's word, and its bit there."""
+    return n >> 6, np.int64(1) << (n & 63)
+
+
+@rule
+def take_first(word: int, members: int) -> tuple[int, Any]:
+    """The first node of a word, and the rest."""
+    at = _lowest_bit(members)
+    return (word << 6) + at, members ^ (np.int64(1) << at)
+
+
+@rule
+def enter_sets(c: State, n: int) -> None:
+    """A new node takes over its slot's bits."""
+    (word, bit), node = place_of(n), c.nodes[n]
+    for p in range(c.settings.pools):
+        c.pool_nodes[word, p] = _with(c.pool_nodes[word, p], bit, p == node.pool)
+    for w in range(c.settings.workloads):
+        suits = c.eligible[w, node.template] == ELIGIBLE
+        c.suitable[word, w] = _with(c.suitable[word, w], bit, suits)
+    set_phase(c, n, node.phase)
+    note_pod_event(c, n)
+
+
+@rule
+def set_phase(c: State, n: int, phase: int) -> None:
+    word, bit = place_of(n)
+    sets = c.sets[word]
+    c.nodes[n].phase, c.clock.fleet_changed = phase, True
+    sets.ready = _with(sets.ready, bit, phase == READY)
+    sets.closed = _with(sets.closed, bit, phase >= CORDONED)
+    sets.watched |= bit
+
+
+@rule
+def note_pod_event(c: State, n: int) -> None:
+    """Its room may have changed, and scale-down leaves it alone for a while."""
+    (word, bit), node = place_of(n), c.nodes[n]
+    node.last_event, node.room_needed = c.clock.tick, 0
+    c.sets[word].recent |= bit
+    c.sets[word].watched |= bit
+    cpu = max(node.free_cpu, 0) if node.free_slots > 0 else -1
+    memory, roomy = max(node.free_memory, 0), c.roomy[word]
+    for w in range(len(roomy)):
+        fits = (c.requests[FREE_CPU, w] <= cpu) & (c.requests[FREE_MEMORY, w] <= memory)
+        roomy[w] = _with(roomy[w], bit, fits)
+
+
+@rule
+def _with(members: int, bit: int, is_member: bool) -> int:
+    return members & ~bit | bit * is_member
+
+
+def _lowest_bit(members: int) -> int:
+    return (int(members) & -int(members)).bit_length() - 1
+
+
+@overload(_lowest_bit, strict=False)
+def _compiled_lowest_bit(members: Any) -> Any:
+    return lambda members: trailing_zeros(members)  # type: ignore[call-arg]
