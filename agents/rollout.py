@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from zonewise.agents.policy import Policy
 from zonewise.envs.measures import measure
@@ -29,19 +30,28 @@ def play(
         simulator.step(policy.act(simulator.view))
 
 
-def results(policy: Policy, episodes: Sequence[Episode]) -> list[Result]:
-    """The measures of each episode. The batch sheds its ended clusters as it goes."""
-    simulator = Simulator(episodes)
-    running = np.arange(len(episodes))
-    measured: dict[int, Result] = {}
+def endings(
+    act: Callable[[Simulator, NDArray[np.intp]], ArrayLike], episodes: Sequence[Episode]
+) -> Iterator[tuple[int, Simulator, int]]:
+    """Each episode's index, and its place in the batch, once it has ended.
+
+    The batch sheds its ended clusters as it goes, so `act` is told the indices of those left.
+    """
+    simulator, running = Simulator(episodes), np.arange(len(episodes))
     while len(running):
-        simulator.step(policy.act(simulator.view))
+        simulator.step(act(simulator, running))
         ended = simulator.ended
         if 4 * ended.sum() >= len(running):
-            measured |= {running[b]: measure(simulator, b) for b in np.flatnonzero(ended).tolist()}
+            yield from ((running[b], simulator, b) for b in np.flatnonzero(ended).tolist())
             running = running[~ended]
             if len(running):
                 simulator.keep(~ended)
+
+
+def results(policy: Policy, episodes: Sequence[Episode]) -> list[Result]:
+    """The measures of each episode."""
+    played = endings(lambda simulator, _: policy.act(simulator.view), episodes)
+    measured = {index: measure(simulator, b) for index, simulator, b in played}
     return [measured[index] for index in range(len(episodes))]
 
 

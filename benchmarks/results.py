@@ -133,7 +133,8 @@ def _draw_trade_offs(episodes: int) -> Figure:
             rows = evaluate(SIX, [AGENT], episodes, overrides={f"objective.{part}": weight})
             sums = rows.groupby("scenario")[["bill", measure]].mean().sum()
             points.append((sums[measure] * (0.5 / weight if part == measure else 1), sums.bill))
-            axes.annotate(f" weight {weight}", points[-1], fontsize=9, va="bottom")
+            side = "bottom" if len(points) % 2 else "top"  # neighbours can lie close together
+            axes.annotate(f" weight {weight}", points[-1], fontsize=9, va=side)
             print(f"{part} weight {weight}: {points[-1][0]:.1f} {measure}, bill {sums.bill:.2f}")
         axes.plot(*zip(*points, strict=True), "o-", color=colour)
         axes.set(xlabel=label, ylabel="Bill (USD a day)")

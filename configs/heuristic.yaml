@@ -1,69 +1,88 @@
 # Written by `python -m zonewise.agents.training.tune_heuristic`.
-featureVersion: 1
-generations: 60
+featureVersion: 2
+generations: 80
 weights:
-  provision: 9.722
-  replace: -0.996
-  review: -2.712
-  fargate: 0.503
-  history: -0.355
-  karpenter_rule: -0.211
-  grace: 0.441
-  boot: 0.241
-  failure_delay: 0.333
-  imbalance_weight: -0.352
-  waiting_weight: -0.082
-  zones: -0.259
-  nodes: -0.048
-  pods: -0.312
-  limit_used: -0.002
-  utilisation: -0.147
-  memory_pressure: 0.065
-  headroom: 0.397
-  headroom_for_rises: 0.066
-  booting: -0.149
-  unplaced: -0.106
-  unplaced_pods: 0.108
-  unplaced_waiting: -0.454
-  trend: 0.292
-  above_usual: -0.066
-  below_peak: 0.102
-  volatility: -0.063
-  fullest_zone: 0.146
-  crowding: -0.234
-  starved: 0.199
-  address_pressure: -0.032
-  hinted_traffic: -0.12
-  lost_traffic: 2.41
-  fleet_premium: 0.456
-  best_fit_premium: 0.327
-  best_saving: 3.754
-  zone_usable: -0.023
-  zone_address_pressure: -0.269
-  zone_vcpu: -1.702
-  zone_cluster_vcpu: 0.109
-  zone_headroom: -0.643
-  zone_lacking: 0.142
-  zone_crowding: -0.482
-  hints_at_stake: -1.111
-  free_addresses: -0.016
-  emptiest_in_zone: 0.066
-  subnet_starved: -0.519
-  spot: 0.083
-  size: 0.056
-  zone_share: -0.209
-  reach: -0.236
-  memory_rich: 0.231
-  cpu_rich: -0.069
-  relief: 0.534
-  capacity_premium: -1.935
-  fit_premium: -0.1
-  covered: 0.656
-  uneven: -0.493
-  spare: -0.489
-  tilt: -0.894
-  risk: -0.224
-  trouble: -0.892
-  address_cost: -0.768
-  address_share: -0.285
-  starves: -2.794
+  rank zone_address_pressure: -1.314
+  rank zone_vcpu: -2.581
+  rank zone_cluster_vcpu: 0.08
+  rank zone_headroom: -0.909
+  rank zone_lacking: 0.454
+  rank zone_crowding: -1.27
+  rank zone_leading: 0.01
+  rank zone_trailing: 0.367
+  rank hints_at_stake: -0.746
+  rank free_addresses: 0.47
+  rank emptiest_in_zone: 1.573
+  rank subnet_starved: -0.724
+  rank spot: 1.215
+  rank size: 0.566
+  rank small: -0.746
+  rank grain: 0.464
+  rank zone_share: -0.87
+  rank reach: -1.057
+  rank memory_rich: -0.635
+  rank cpu_rich: 0.34
+  rank relief: 0.049
+  rank capacity_premium: -6.759
+  rank fit_premium: -0.174
+  rank covered: 1.669
+  rank uneven: -2.857
+  rank spare: -2.34
+  rank tilt: -3.029
+  rank overfill: -1.484
+  rank risk: -0.361
+  rank trouble: -1.332
+  rank address_cost: -2.855
+  rank address_share: -0.126
+  rank starves: -3.235
+  rank fit_premium replace: -3.189
+  rank size replace: -0.272
+  rank spot replace: 0.195
+  rank capacity_premium review: 0.191
+  rank size review: 0.346
+  rank zone_vcpu review: 1.005
+  rank zone_lacking review: 1.42
+  rank zone_headroom review: -1.014
+  gate provision: 5.196
+  gate starves provision: 0.362
+  gate replace: -1.96
+  gate best_saving replace: 1.126
+  gate payback replace: 0.386
+  gate quiet replace: 0.473
+  gate replaced_premium replace: 1.484
+  gate churn replace: -0.714
+  gate trend replace: -0.442
+  gate above_usual replace: 0.275
+  gate headroom replace: 0.488
+  gate capacity_premium replace: 0.583
+  gate fit_premium replace: 1.43
+  gate tilt replace: 0.393
+  gate uneven replace: -0.195
+  gate risk replace: -0.987
+  gate starves replace: 0.223
+  gate spot replace: 0.586
+  gate review: -1.413
+  gate headroom review: -0.736
+  gate trend review: 0.073
+  gate above_usual review: 0.774
+  gate crowding review: -0.493
+  gate volatility review: -0.608
+  gate churn review: 0.148
+  gate booting review: 0.076
+  gate rolling review: 1.134
+  gate fleet_premium review: 0.032
+  gate lost_traffic review: 2.237
+  gate starved review: 0.312
+  gate grace review: 0.209
+  gate karpenter_rule review: -0.463
+  gate imbalance_weight review: 0.926
+  gate waiting_weight review: -0.242
+  gate pods review: 0.73
+  gate zone_headroom review: -0.242
+  gate zone_lacking review: 1.438
+  gate zone_vcpu review: -2.622
+  gate zone_trailing review: -0.375
+  gate hints_at_stake review: -0.947
+  gate capacity_premium review: -0.361
+  gate zone_share review: -0.415
+  gate tilt review: -0.586

@@ -1,3 +1,6 @@
-# What `make pretrained` changes in the recipe, for its longer run.
-validationEpisodes: 300
-validateEvery: 46
+# What `make pretrained` changes in the recipe: a search, on two cores.
+method: search
+worlds: 96
+threads: 2
+validationEpisodes: 600
+validateEvery: 50

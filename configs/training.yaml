@@ -1,4 +1,5 @@
 # The shipped recipe for `zonewise train`. Change keys with --settings FILE.
+method: ppo             # or search
 worlds: 24              # episodes played at once; fewer for a large cluster or catalogue
 twins: 4                # clusters that play each, as one another's baseline
 rolloutSteps: 768       # of each cluster between updates: about a simulated day
@@ -13,10 +14,13 @@ creditHours: 100        # the same for GAE's lambda
 discountByTime: true    # false counts every step as three minutes
 
 warmStart: true         # start from the heuristic
-launchSharpness: 16     # logits for each unit of its score, among launches
+launchSharpness: 6      # logits for each unit of its score, among launches
 waitSharpness: 3        # and between launching and waiting
 sharpenEachUpdate: 1.005 # both grow by this factor, and the learning rate falls by it,
 sharpenAtMost: 2.5      # up to this many times
+
+searchRate: 0.5         # the step of the search, in its weights
+traitRate: 0.3          # and in how they depend on the cluster's traits
 
 average: true           # validate a running mean of the weights, not the latest
 validationEpisodes: 96  # fewer for a large cluster or catalogue

@@ -51,8 +51,7 @@ class Learner:
         self._best: Arrays = {}
 
     def start_from(self, path: Path) -> None:
-        encoded = ExportedPolicy(path).metadata.get(WEIGHTS_KEY, "")
-        self._load_networks(unpack(base64.b64decode(encoded), path), path)
+        self._load_networks(stored_networks(path), path)
         self.average.load_state_dict(self.networks.actor.state_dict())
 
     def update_average(self, enabled: bool) -> None:
@@ -105,6 +104,10 @@ class Learner:
     def _load_networks(self, arrays: Arrays, source: Path) -> None:
         load_weights(self.networks.actor, under("actor", arrays), source)
         load_weights(self.networks.critic, under("critic", arrays), source)
+
+
+def stored_networks(policy: Path) -> Arrays:
+    return unpack(base64.b64decode(ExportedPolicy(policy).metadata.get(WEIGHTS_KEY, "")), policy)
 
 
 def load_weights(network: nn.Module, arrays: Arrays, source: Path) -> None:

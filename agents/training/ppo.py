@@ -9,7 +9,7 @@ from sb3_contrib.common.maskable.policies import MaskableMultiInputActorCriticPo
 from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor
 
-from zonewise.agents.heuristic import read_weights
+from zonewise.agents.heuristic import tuned_weights
 from zonewise.agents.training.advantages import TYPICAL_STEP_HOURS, TimedBuffer
 from zonewise.agents.training.network import Actor, Critic
 from zonewise.agents.training.settings import Settings
@@ -24,7 +24,7 @@ def make_ppo(source: Source, settings: Settings, seed: int) -> MaskablePPO:
         ProvisioningPolicy,
         env,
         learning_rate=settings.learning_rate,
-        n_steps=settings.rollout_steps,
+        n_steps=settings.steps_kept,
         batch_size=settings.batch_size,
         n_epochs=settings.epochs,
         gamma=np.exp(-TYPICAL_STEP_HOURS / settings.horizon_hours),  # only at an episode's end
@@ -43,7 +43,7 @@ def make_ppo(source: Source, settings: Settings, seed: int) -> MaskablePPO:
 
 def make_actor(settings: Settings) -> Actor:
     sharpness = (settings.launch_sharpness, settings.wait_sharpness)
-    return Actor(read_weights() * settings.warm_start, sharpness)
+    return Actor(tuned_weights() * settings.warm_start, sharpness)
 
 
 class ProvisioningPolicy(MaskableMultiInputActorCriticPolicy):

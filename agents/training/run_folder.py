@@ -143,13 +143,15 @@ class RunFolder:
             raise InputError(
                 f"{self.path} is not a run folder. Give the --out of `zonewise train`."
             )
-        run = validate(Run, read_yaml(self.path / "run.yaml"), str(self.path / "run.yaml"))
-        if run.feature_version != FEATURE_VERSION:
+        document = read_yaml(self.path / "run.yaml")
+        # First, since other features come with other settings.
+        features = document.get("featureVersion") if isinstance(document, dict) else None
+        if features not in (FEATURE_VERSION, None):
             raise InputError(
-                f"{self.path} has feature version {run.feature_version}, but this zonewise reads "
+                f"{self.path} has feature version {features}, but this zonewise reads "
                 f"{FEATURE_VERSION}. Use the release that wrote it, or train it again."
             )
-        return run
+        return validate(Run, document, str(self.path / "run.yaml"))
 
     def read_scenarios(self, run: Run) -> list[Scenario | RandomFamily]:
         return [
@@ -174,7 +176,7 @@ def _check_memory(source: Source, settings: Settings) -> None:
     """A batch is padded to its largest cluster, and a rollout keeps every observation."""
     subnets, zones, types = source.sizes[:3]
     features = sum(map(math.prod, observation_shapes(subnets, zones, 2 * types).values()))
-    rollout = 4 * settings.rollout_steps * (features + 2 * subnets * types)  # with the mask
+    rollout = 4 * settings.steps_kept * (features + 2 * subnets * types)  # with the mask
     first = [one.episode(EpisodeKey(Split.TRAINING, 0, 0)) for one in source.each()]
     state = max(len(e.plan.state.workloads) * int(e.wanted.max(axis=0).sum()) for e in first)
     state += max(sum(array.nbytes for array in (*e.plan.state, e.wanted)) for e in first)

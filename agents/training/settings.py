@@ -2,7 +2,7 @@
 
 import math
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field
 
@@ -22,6 +22,7 @@ Several = Annotated[int, Field(ge=1, le=100_000)]
 
 
 class Settings(Section):
+    method: Literal["ppo", "search"]
     worlds: Annotated[int, Field(ge=1, le=1024)]
     twins: Annotated[int, Field(ge=1, le=64)]
     rollout_steps: Annotated[int, Field(ge=2, le=4096)]
@@ -38,16 +39,23 @@ class Settings(Section):
     wait_sharpness: Positive
     sharpen_each_update: Annotated[float, Field(ge=1, le=2)]
     sharpen_at_most: Annotated[float, Field(ge=1, le=100)]
+    search_rate: Positive
+    trait_rate: Annotated[float, Field(ge=0)]
     average: bool
     validation_episodes: Several
     validate_every: Several
     threads: Annotated[int, Field(ge=1, le=256)]
 
+    @property
+    def steps_kept(self) -> int:
+        """Observations held for each twin. The search keeps none, but works on a few."""
+        return self.rollout_steps if self.method == "ppo" else 32
+
     def sized_for(self, source: Source) -> "Settings":
         """With fewer worlds and validation episodes, where each is large."""
         subnets, zones, types = source.sizes[:3]
         shapes = observation_shapes(subnets, zones, 2 * types)
-        world_bytes = 4 * sum(map(math.prod, shapes.values())) * self.rollout_steps * self.twins
+        world_bytes = 4 * sum(map(math.prod, shapes.values())) * self.steps_kept * self.twins
         fixed = [scenario for scenario in source.scenarios if isinstance(scenario, Scenario)]
         pods = max((sum(w.replicas for w in s.workloads) for s in fixed), default=0)
         affordable = max(2, VALIDATION_EFFORT // max(pods * types, 1))

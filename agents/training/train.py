@@ -15,6 +15,7 @@ from zonewise.agents.rollout import log_excess, run
 from zonewise.agents.training.learner import Learner, Progress, TorchPolicy
 from zonewise.agents.training.ppo import make_ppo
 from zonewise.agents.training.run_folder import Run, RunFolder
+from zonewise.agents.training.search import Search
 from zonewise.envs.objective import PARTS
 from zonewise.envs.source import Source
 from zonewise.envs.world.episode import EpisodeKey, Split
@@ -51,13 +52,22 @@ def train(folder: RunFolder, watch: Watcher = lambda *_: None) -> Progress:
         folder.write_checkpoint(learner.checkpoint())
         watch(progress, share_done(asked, progress), validation.latest)
 
-    save(validate=True)  # the starting policy is a candidate too
-    while share_done(asked, progress) < 1:
+    if settings.method == "search":
+        search = Search(learner.networks.actor, source, settings, asked.seed)
+
+    def update() -> int:
+        if settings.method == "search":
+            return search.update(progress.updates + 1)
         model.lr_schedule = ConstantSchedule(settings.learning_rate / learner.sharpen(settings))
         model.learn(1, reset_num_timesteps=False, log_interval=2)  # one rollout and one update
         model.logger.dump(model.num_timesteps)
+        return model.num_timesteps - progress.steps
+
+    save(validate=True)  # the starting policy is a candidate too
+    while share_done(asked, progress) < 1:
+        progress.steps += update()
         learner.update_average(settings.average)
-        progress.steps, progress.seconds = model.num_timesteps, time.monotonic() - began
+        progress.seconds = time.monotonic() - began
         save(progress.updates % settings.validate_every == 0 or share_done(asked, progress) == 1)
     if validation.steps != progress.steps:
         save(validate=True)

@@ -65,11 +65,11 @@ def random_cluster(
     demand = {
         "dailySwing": dice.scale(1.2, 5),
         "peakHour": dice.between(0, 24),
-        "noise": dice.scale(0.02, 0.5),
+        "noise": dice.scale(0.02, 0.7),
         "burstsPerDay": dice.scale(0.1, 3),
     }
     strictness, batch_share = dice.between(0, 0.9), dice.pick(0, 0, 0.1, 0.4)
-    autoscaled = dice.between(0.3, 1)
+    autoscaled = dice.between(0.1, 1.1)
     workloads = []
     for index, share in enumerate(shares):
         workload = random_workload(
@@ -96,7 +96,7 @@ def random_cluster(
         "subnets": network,
         "cni": dice.pick({}, {}, {}, {}, {"warmIpTarget": 3}, {"prefixDelegation": True}),
         "nodePools": pools,
-        "nodes": _inherited(dice, pools[0], network, vcpu) if dice.chance(0.3) else [],
+        "nodes": _inherited(dice, pools[0], network, vcpu) if dice.chance(0.35) else [],
         "daemonSets": [
             {"name": "aws-node", "hostNetwork": True, "requests": {"cpu": "50m"}},
             {"name": "kube-proxy", "hostNetwork": True, "requests": {"cpu": "100m"}},
@@ -106,7 +106,7 @@ def random_cluster(
         "market": _market(dice, zones, karpenter),
         "scaleDown": {
             "rule": "karpenter" if karpenter else "cluster-autoscaler",
-            "consolidateAfter": dice.pick("0s", "1m", "1m", "2m", "5m", "5m", "10m", "15m"),
+            "consolidateAfter": dice.pick("0s", "0s", "1m", "2m", "5m", "5m", "10m", "15m"),
             "spotToSpot": dice.chance(0.1),
         },
         "objective": {} if dice.chance(0.6) else _weights(dice),

@@ -1,7 +1,7 @@
 import re
 
 import zonewise
-from benchmarks import results
+from benchmarks import ablation, results
 from benchmarks.__main__ import main
 from benchmarks.table import Row, line
 
@@ -28,3 +28,9 @@ def test_the_published_results_can_be_measured_again(tmp_path, monkeypatch, caps
     results.main(tmp_path, episodes=2)
     assert "pretrained over upstream, on the six" in capsys.readouterr().out
     assert {path.name for path in tmp_path.iterdir()} == {"excess.png", "trade-offs.png"}
+
+
+def test_the_ablation_finds_that_zone_balance_matters(capsys):
+    ablation.main(episodes=2)
+    rows = re.findall(r"(.*?) +the six ([\d.]+)", capsys.readouterr().out)
+    assert float(dict(rows)["as shipped"]) == 1 < float(dict(rows)["no zone balance"])

@@ -36,7 +36,11 @@ SKIPPED = {
         "python -m venv",
         "source",
     ),
-    "is a full benchmark": ("python -m benchmarks", "python -m benchmarks.results"),
+    "is a full benchmark": (
+        "python -m benchmarks",
+        "python -m benchmarks.results",
+        "python -m benchmarks.ablation",
+    ),
 }
 SEPARATORS = ("&&", "|", "&", ";")
 REDIRECTIONS = {">": "w", ">>": "a"}

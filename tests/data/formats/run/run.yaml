@@ -1,5 +1,5 @@
 version: 1
-featureVersion: 1
+featureVersion: 2
 command: make samples
 libraries:
   zonewise: 0.1.0
@@ -12,6 +12,7 @@ steps: 64
 scenarios:
 - 0.yaml
 settings:
+  method: ppo
   worlds: 2
   twins: 2
   rolloutSteps: 16
@@ -24,10 +25,12 @@ settings:
   creditHours: 100.0
   discountByTime: true
   warmStart: true
-  launchSharpness: 16.0
+  launchSharpness: 6.0
   waitSharpness: 3.0
   sharpenEachUpdate: 1.005
   sharpenAtMost: 2.5
+  searchRate: 0.5
+  traitRate: 0.3
   average: true
   validationEpisodes: 2
   validateEvery: 10

@@ -1,0 +1,114 @@
+"""The terms that the heuristic and the agent weigh, and the scores that follow from their weights.
+
+Launches are ranked by one weighted sum. The best is taken if a second sum, the gate, is above 0.
+The heuristic's weights are constant, and the agent's are set by its network at each decision.
+
+Each function takes NumPy arrays or torch tensors, with their library as `xp`. Axes: b clusters,
+z zones, s subnets, o options, f features, t terms.
+"""
+
+from itertools import accumulate, pairwise
+from typing import Any
+
+import numpy as np
+
+from zonewise.envs.observation import FEATURES
+
+Array = Any
+Features = dict[str, Array]
+
+ILLEGAL = -1e8
+DECISIONS = ("provision", "replace", "review")
+
+
+def _terms(stage: str, **features_by_factor: str) -> tuple[tuple[str, str, str], ...]:
+    return tuple(
+        (stage, feature, factor)
+        for factor, features in features_by_factor.items()
+        for feature in features.split()
+    )
+
+
+_LAUNCH_GROUPS = ("zones", "subnets", "options", "offerings")
+_OF_LAUNCH = [name for group in _LAUNCH_GROUPS for name in FEATURES[group]]
+_OF_POOL = [*FEATURES["pool"], "one"]
+
+# A term is a stage, a feature, and a feature of the pool that multiplies it.
+LINEAR_TERMS = _terms(
+    "rank",
+    one=" ".join(name for name in _OF_LAUNCH if name != "zone_usable"),
+    replace="fit_premium size spot",
+    review="capacity_premium size zone_vcpu zone_lacking zone_headroom",
+) + _terms(
+    "gate",
+    provision="one starves",
+    replace="""one best_saving payback quiet replaced_premium churn trend above_usual headroom
+        capacity_premium fit_premium tilt uneven risk starves spot""",
+    review="""one headroom trend above_usual crowding volatility churn booting rolling
+        fleet_premium lost_traffic starved grace karpenter_rule imbalance_weight waiting_weight
+        pods zone_headroom zone_lacking zone_vcpu zone_trailing hints_at_stake
+        capacity_premium zone_share tilt""",
+)
+# The agent's alone: how the moment changes what makes a good launch.
+TERMS = LINEAR_TERMS + _terms(
+    "rank",
+    trend="size spare zone_vcpu",
+    above_usual="size spare zone_vcpu capacity_premium",
+    unplaced="size capacity_premium fit_premium",
+    fleet_premium="size spare",
+    crowding="zone_vcpu",
+    surge="size uneven",
+    rolling="size zone_trailing",
+)
+NAMES = tuple(" ".join(word for word in term if word != "one") for term in TERMS)
+IS_GATE = np.array([stage == "gate" for stage, _, _ in TERMS])
+
+_FEATURE = np.array([[*_OF_LAUNCH, *_OF_POOL].index(feature) for _, feature, _ in TERMS])
+_FACTOR = np.array([_OF_POOL.index(factor) for _, _, factor in TERMS])
+_TO_RANK = ((_FEATURE[:, None] == np.arange(len(_OF_LAUNCH))) & ~IS_GATE[:, None]).astype("f4")
+_TO_GATE = IS_GATE.astype("f4")[:, None]
+_SPANS = list(pairwise(accumulate((len(FEATURES[group]) for group in _LAUNCH_GROUPS), initial=0)))
+
+
+def rank(xp: Any, seen: Features, legal: Array, weights: Array) -> Array:
+    """(b, s * o) for the launches, from (b, t) weights."""
+    by_feature = (weights * _pool(xp, seen)[:, xp.asarray(_FACTOR)]) @ xp.asarray(_TO_RANK)
+    zones, subnets, options, offerings = (by_feature[:, None, start:end] for start, end in _SPANS)
+    b, f, z, o = seen["offerings"].shape
+    by_zone = (offerings @ seen["offerings"].reshape(b, f, z * o)).reshape(b, z, o)
+    by_zone = by_zone + options @ seen["options"] + seen["zones"] @ zones.mT
+    launches = seen["subnet_zones"] @ by_zone + seen["subnets"] @ subnets.mT
+    return xp.where(legal[:, :-1], launches.reshape(b, -1), ILLEGAL)
+
+
+def gate(xp: Any, seen: Features, launches: Array, weights: Array) -> Array:
+    """(b, 1) for the best of the ranked launches, against waiting."""
+    best = launches.argmax(1)
+    total = (values(xp, seen, best) * weights) @ xp.asarray(_TO_GATE)
+    return xp.where(launches[xp.arange(best.shape[0]), best][:, None] > ILLEGAL, total, ILLEGAL)
+
+
+def scores(xp: Any, launches: Array, gate: Array) -> Array:
+    """(b, actions), whose masked arg-max is the policy's choice. Waiting scores 0."""
+    top = launches[xp.arange(launches.shape[0]), launches.argmax(1)][:, None]
+    return xp.concatenate([launches - top + gate, xp.zeros_like(gate)], 1)
+
+
+def values(xp: Any, seen: Features, launch: Array) -> Array:
+    """(b, t) the terms of one launch (b,) in each cluster."""
+    rows, options = xp.arange(launch.shape[0]), seen["options"].shape[2]
+    subnet = launch // options
+    option = launch - subnet * options  # the ONNX exporter has no remainder by an axis length
+    zone, pool = seen["subnet_zones"][rows, subnet].argmax(1), _pool(xp, seen)
+    features = [
+        seen["zones"][rows, zone],
+        seen["subnets"][rows, subnet],
+        seen["options"][rows, :, option],
+        seen["offerings"][rows, :, zone, option],
+        pool,
+    ]
+    return xp.concatenate(features, 1)[:, xp.asarray(_FEATURE)] * pool[:, xp.asarray(_FACTOR)]
+
+
+def _pool(xp: Any, seen: Features) -> Array:
+    return xp.concatenate([seen["pool"], xp.ones_like(seen["pool"][:, :1])], 1)

@@ -1,0 +1,76 @@
+"""Training by trials of whole episodes: an evolution strategy on the weights that the actor sets.
+
+PPO judges single launches, and one launch is worth about a fiftieth of a day's noise. A change to
+a weight sways every launch of the day the same way, which is far easier to measure.
+"""
+
+import numpy as np
+import torch
+from joblib import Parallel, delayed
+
+from zonewise.agents import terms
+from zonewise.agents.heuristic import Weights
+from zonewise.agents.training.network import Actor, centred
+from zonewise.agents.training.settings import Settings
+from zonewise.agents.training.trials import OUTLIER, Trials, directions, try_changes
+from zonewise.envs.observation import FEATURES
+from zonewise.envs.source import Source
+from zonewise.envs.world.episode import EpisodeKey, Split
+
+# What tells one cluster from another, and holds for most of an episode. A trial lasts that long,
+# so it can only teach how the weights should depend on these.
+TRAITS = (
+    *("history", "karpenter_rule", "grace", "boot", "imbalance_weight", "waiting_weight", "zones"),
+    *("pods", "pod_size", "spread", "churn", "address_pressure", "hinted_traffic", "fleet_premium"),
+)
+_TRAITS = [FEATURES["pool"].index(name) for name in TRAITS]
+RIDGE = 0.03  # keeps a trait that hardly varies from getting a steep slope
+
+
+class Search:
+    """Each update tries opposite changes on the same worlds, and moves towards the better."""
+
+    def __init__(self, actor: Actor, source: Source, settings: Settings, seed: int) -> None:
+        self._actor, self._source, self._settings, self._seed = actor, source, settings, seed
+        worlds = [source.episode(key) for key in self._keys(0)]
+        self._directions = directions(lambda _: actor.prior.numpy(), worlds, len(terms.TERMS))
+
+    def update(self, number: int) -> int:
+        """The update of this number, from 1. Returns the steps that it took."""
+        keys, settings = self._keys(number), self._settings
+        rng = np.random.default_rng([self._seed, number])
+        noise = rng.standard_normal((len(keys), settings.twins, len(terms.TERMS)), np.float32)
+        changes = np.concatenate([noise, -noise], axis=1) @ self._directions
+        shares = np.array_split(np.arange(len(keys)), min(settings.threads, len(keys)))
+        tried = Parallel(len(shares))(
+            delayed(_try)(self._actor, self._source, [keys[i] for i in share], changes[share])
+            for share in shares
+        )
+        raised, lowered = np.hsplit(np.vstack([each.log_excess for each in tried]), 2)
+        gains = np.tanh((lowered - raised) / OUTLIER)
+        # Noisy worlds count for less, or they would drown out the rest.
+        spread = np.square(gains).mean(axis=1, keepdims=True)
+        gains /= np.sqrt(spread + np.median(spread) + 1e-12)
+        moves = (gains[..., None] * noise).mean(axis=1) @ self._directions  # (worlds, terms)
+        self._move(torch.tensor(moves), torch.tensor(np.vstack([each.pools for each in tried])))
+        return sum(each.steps for each in tried)
+
+    def _move(self, moves: torch.Tensor, pools: torch.Tensor) -> None:
+        """Regress the worlds' moves on their traits, and add that line to the actor's."""
+        traits = centred(pools[:, _TRAITS])
+        mean = traits.mean(0)
+        deviations, ridge = traits - mean, RIDGE * len(traits) * torch.eye(len(mean))
+        slopes = torch.linalg.solve(deviations.T @ deviations + ridge, deviations.T @ moves)
+        slopes *= self._settings.trait_rate
+        with torch.no_grad():
+            self._actor.linear.weight[:, _TRAITS] += slopes.T
+            self._actor.linear.bias.add_(self._settings.search_rate * moves.mean(0) - mean @ slopes)
+
+    def _keys(self, number: int) -> list[EpisodeKey]:
+        worlds = self._settings.worlds
+        return [EpisodeKey(Split.TRAINING, self._seed, number * worlds + n) for n in range(worlds)]
+
+
+def _try(actor: Actor, source: Source, keys: list[EpisodeKey], changes: Weights) -> Trials:
+    torch.set_num_threads(1)
+    return try_changes(actor.numpy_weights, [source.episode(key) for key in keys], changes)
