@@ -12,6 +12,8 @@ from zonewise.envs.files import read_yaml
 from zonewise.envs.observation import Observation, observe
 from zonewise.envs.view import ClusterView, Scores
 
+TUNED = CONFIGS / "heuristic.yaml"
+
 Weights = NDArray[np.float32]  # (terms,) or (clusters, terms), in the order of `terms.NAMES`
 
 
@@ -23,7 +25,7 @@ def weights_from(named: Mapping[str, float]) -> Weights:
 
 
 def tuned_weights() -> Weights:
-    return weights_from(read_yaml(CONFIGS / "heuristic.yaml")["weights"])
+    return weights_from(read_yaml(TUNED)["weights"])
 
 
 def linear_scores(seen: Observation, legal: NDArray[np.bool_], weights: Weights) -> Scores:

@@ -44,29 +44,38 @@ LINEAR_TERMS = _terms(
     provision="one starves",
     replace="""one best_saving payback quiet replaced_premium churn trend above_usual headroom
         capacity_premium fit_premium tilt uneven risk starves spot""",
-    review="""one headroom trend above_usual crowding volatility churn booting rolling
-        fleet_premium lost_traffic starved grace karpenter_rule imbalance_weight waiting_weight
-        pods zone_headroom zone_lacking zone_vcpu zone_trailing hints_at_stake
-        capacity_premium zone_share tilt""",
+    review="""one headroom trend above_usual crowding volatility churn booting rolling renewal
+        fleet_premium lost_traffic starved grace karpenter_rule imbalance_weight
+        waiting_weight pods zone_headroom zone_lacking zone_vcpu zone_trailing
+        hints_at_stake capacity_premium zone_share tilt""",
 )
-# The agent's alone: how the moment changes what makes a good launch.
-TERMS = LINEAR_TERMS + _terms(
-    "rank",
-    trend="size spare zone_vcpu",
-    above_usual="size spare zone_vcpu capacity_premium",
-    unplaced="size capacity_premium fit_premium",
-    fleet_premium="size spare",
-    crowding="zone_vcpu",
-    surge="size uneven",
-    rolling="size zone_trailing",
+# The agent's alone. A launch ahead pays for reasons so unlike that one gate cannot serve them all,
+# so two have their own: to renew a dear fleet, and to level crowded zones.
+TERMS = (
+    LINEAR_TERMS
+    + _terms("renew", review="one renewal headroom above_usual booting rolling volatility nodes")
+    + _terms("level", review="one crowding headroom above_usual booting rolling zone_lacking")
+    # How the moment changes what makes a good launch.
+    + _terms(
+        "rank",
+        trend="size spare zone_vcpu",
+        above_usual="size zone_vcpu capacity_premium",
+        unplaced="size capacity_premium fit_premium",
+        renewal="size capacity_premium",
+        crowding="zone_vcpu",
+        surge="size uneven",
+        rolling="size",
+    )
 )
+GATES = ("gate", "renew", "level")
+THRESHOLDS = np.array([0, 3, 3], "f4")  # so that the last two stay shut until they have weights
 NAMES = tuple(" ".join(word for word in term if word != "one") for term in TERMS)
-IS_GATE = np.array([stage == "gate" for stage, _, _ in TERMS])
+IS_GATE = np.array([stage in GATES for stage, _, _ in TERMS])
 
 _FEATURE = np.array([[*_OF_LAUNCH, *_OF_POOL].index(feature) for _, feature, _ in TERMS])
 _FACTOR = np.array([_OF_POOL.index(factor) for _, _, factor in TERMS])
 _TO_RANK = ((_FEATURE[:, None] == np.arange(len(_OF_LAUNCH))) & ~IS_GATE[:, None]).astype("f4")
-_TO_GATE = IS_GATE.astype("f4")[:, None]
+TO_GATES = np.array([[stage == each for each in GATES] for stage, _, _ in TERMS], "f4")
 _SPANS = list(pairwise(accumulate((len(FEATURES[group]) for group in _LAUNCH_GROUPS), initial=0)))
 
 
@@ -84,7 +93,8 @@ def rank(xp: Any, seen: Features, legal: Array, weights: Array) -> Array:
 def gate(xp: Any, seen: Features, launches: Array, weights: Array) -> Array:
     """(b, 1) for the best of the ranked launches, against waiting."""
     best = launches.argmax(1)
-    total = (values(xp, seen, best) * weights) @ xp.asarray(_TO_GATE)
+    totals = (values(xp, seen, best) * weights) @ xp.asarray(TO_GATES) - xp.asarray(THRESHOLDS)
+    total = xp.amax(totals, 1)[:, None]
     return xp.where(launches[xp.arange(best.shape[0]), best][:, None] > ILLEGAL, total, ILLEGAL)
 
 

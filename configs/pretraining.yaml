@@ -2,5 +2,5 @@
 method: search
 worlds: 96
 threads: 2
-validationEpisodes: 600
-validateEvery: 50
+validationEpisodes: 400
+validateEvery: 75

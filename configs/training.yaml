@@ -19,8 +19,8 @@ waitSharpness: 3        # and between launching and waiting
 sharpenEachUpdate: 1.005 # both grow by this factor, and the learning rate falls by it,
 sharpenAtMost: 2.5      # up to this many times
 
-searchRate: 0.5         # the step of the search, in its weights
-traitRate: 0.3          # and in how they depend on the cluster's traits
+searchRate: 1.4         # the step of the search, in its weights
+traitRate: 0.5          # and in how they depend on the cluster's traits
 
 average: true           # validate a running mean of the weights, not the latest
 validationEpisodes: 96  # fewer for a large cluster or catalogue

@@ -87,6 +87,7 @@ FEATURES = {
         "best_saving",  # share of the replaced nodes' price that the cheapest replacement saves
         "payback",  # an hour of that saving, against the evictions that it takes
         "replaced_premium",  # as the fleet's, for the nodes to be replaced
+        "renewal",  # at a review, how much dearer the spot fleet is than the best of its own zones
     ),
     "zones": (
         *ZONE_RATIOS,
@@ -190,7 +191,7 @@ def _observe_worth(view: ClusterView, seen: Observation, capacity: Array, value:
     np.multiply(capacity, per_dollar, out=worth[0])
     np.multiply(value, per_dollar, out=worth[1])
     rows = worth.reshape(2 * len(view), -1)
-    best = rows[np.arange(len(rows)), rows.argmax(axis=1)]  # quicker than max, on short rows
+    renewal, best = _renewal(view, worth[0]), _row_max(rows)
     np.log(np.divide(best[:, None], rows, out=rows).clip(1, _WORST, out=rows), out=rows)
 
     best_full, best_now = best.reshape(2, -1)
@@ -204,7 +205,25 @@ def _observe_worth(view: ClusterView, seen: Observation, capacity: Array, value:
     extra[:, 4] = np.log(
         (best_full * pool.replaced_price + _TINY) / (pool.replaced_capacity + _TINY)
     )
+    extra[:, 5] = renewal
     extra.clip(-LIMIT, LIMIT, out=extra)
+
+
+def _renewal(view: ClusterView, worth: Array) -> Array:
+    """Karpenter never replaces a spot node, but drains a dear one into room on a cheap one."""
+    zones, options = worth.shape[1:]
+    best = _row_max(worth.reshape(-1, options)).reshape(-1, zones)
+    bills = view.offerings.price * view.ledger.nodes.astype(np.float32)
+    bills *= view.offerings.legal * view.is_spot.astype(np.float32)
+    at_best = np.vecdot(np.vecdot(bills, worth), 1 / best)
+    premium = (
+        bills.reshape(len(view), -1) @ np.ones(zones * options, np.float32) / (at_best + _TINY)
+    )
+    return np.asarray(np.log1p(10 * np.maximum(premium - 1, 0)) * view.pool.review)
+
+
+def _row_max(rows: Array) -> Array:
+    return np.asarray(rows[np.arange(len(rows)), rows.argmax(axis=1)])  # max is slow on short rows
 
 
 def _observe_effects(view: ClusterView, seen: Observation, capacity: Array, value: Array) -> None:

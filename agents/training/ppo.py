@@ -9,12 +9,20 @@ from sb3_contrib.common.maskable.policies import MaskableMultiInputActorCriticPo
 from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor
 
-from zonewise.agents.heuristic import tuned_weights
+from zonewise.agents.heuristic import tuned_weights, weights_from
 from zonewise.agents.training.advantages import TYPICAL_STEP_HOURS, TimedBuffer
 from zonewise.agents.training.network import Actor, Critic
 from zonewise.agents.training.settings import Settings
 from zonewise.agents.training.shaping import ShapedVecEnv
 from zonewise.envs.source import Source
+
+# The gates that the heuristic lacks start ajar, since one that never opens never learns.
+AJAR = {
+    "renew renewal review": 3,
+    "renew headroom review": -0.5,
+    "level crowding review": 2.5,
+    "level headroom review": -0.8,
+}
 
 
 def make_ppo(source: Source, settings: Settings, seed: int) -> MaskablePPO:
@@ -43,7 +51,7 @@ def make_ppo(source: Source, settings: Settings, seed: int) -> MaskablePPO:
 
 def make_actor(settings: Settings) -> Actor:
     sharpness = (settings.launch_sharpness, settings.wait_sharpness)
-    return Actor(tuned_weights() * settings.warm_start, sharpness)
+    return Actor((tuned_weights() + weights_from(AJAR)) * settings.warm_start, sharpness)
 
 
 class ProvisioningPolicy(MaskableMultiInputActorCriticPolicy):

@@ -9,7 +9,7 @@ import torch
 from joblib import Parallel, delayed
 
 from zonewise.agents import terms
-from zonewise.agents.heuristic import Weights
+from zonewise.agents.heuristic import Weights, tuned_weights, weights_from
 from zonewise.agents.training.network import Actor, centred
 from zonewise.agents.training.settings import Settings
 from zonewise.agents.training.trials import OUTLIER, Trials, directions, try_changes
@@ -20,10 +20,27 @@ from zonewise.envs.world.episode import EpisodeKey, Split
 # What tells one cluster from another, and holds for most of an episode. A trial lasts that long,
 # so it can only teach how the weights should depend on these.
 TRAITS = (
-    *("history", "karpenter_rule", "grace", "boot", "imbalance_weight", "waiting_weight", "zones"),
-    *("pods", "pod_size", "spread", "churn", "address_pressure", "hinted_traffic", "fleet_premium"),
+    *("history", "karpenter_rule", "grace", "imbalance_weight", "waiting_weight", "pods"),
+    *("pod_size", "spread", "churn", "address_pressure", "hinted_traffic"),
 )
 _TRAITS = [FEATURES["pool"].index(name) for name in TRAITS]
+# The weights that depend on them, in groups that move together. With a slope for every weight,
+# the noise of so many slopes costs as much as they gain.
+LEVERS = (
+    *(
+        ("rank " + name,)
+        for name in ("capacity_premium", "fit_premium", "size", "spare", "covered")
+    ),
+    *(("rank " + name,) for name in ("small", "relief", "spot", "zone_headroom", "hints_at_stake")),
+    ("rank zone_vcpu", "rank zone_cluster_vcpu", "rank tilt"),
+    ("rank zone_lacking", "rank zone_crowding", "rank zone_trailing"),
+    ("rank uneven", "rank overfill"),
+    ("rank risk", "rank trouble"),
+    ("rank zone_address_pressure", "rank address_cost", "rank address_share"),
+    *((name,) for name in ("gate replace", "gate quiet replace", "rank size replace")),
+    *((name + " review",) for name in terms.GATES),
+)
+SPREAD = 1.8  # of the changes, in steps of the directions
 RIDGE = 0.03  # keeps a trait that hardly varies from getting a steep slope
 
 
@@ -33,13 +50,13 @@ class Search:
     def __init__(self, actor: Actor, source: Source, settings: Settings, seed: int) -> None:
         self._actor, self._source, self._settings, self._seed = actor, source, settings, seed
         worlds = [source.episode(key) for key in self._keys(0)]
-        self._directions = directions(lambda _: actor.prior.numpy(), worlds, len(terms.TERMS))
+        self._directions = SPREAD * directions(actor.prior.numpy(), worlds, _basis())
 
     def update(self, number: int) -> int:
         """The update of this number, from 1. Returns the steps that it took."""
         keys, settings = self._keys(number), self._settings
         rng = np.random.default_rng([self._seed, number])
-        noise = rng.standard_normal((len(keys), settings.twins, len(terms.TERMS)), np.float32)
+        noise = rng.standard_normal((len(keys), settings.twins, len(self._directions)), np.float32)
         changes = np.concatenate([noise, -noise], axis=1) @ self._directions
         shares = np.array_split(np.arange(len(keys)), min(settings.threads, len(keys)))
         tried = Parallel(len(shares))(
@@ -51,7 +68,7 @@ class Search:
         # Noisy worlds count for less, or they would drown out the rest.
         spread = np.square(gains).mean(axis=1, keepdims=True)
         gains /= np.sqrt(spread + np.median(spread) + 1e-12)
-        moves = (gains[..., None] * noise).mean(axis=1) @ self._directions  # (worlds, terms)
+        moves = (gains[..., None] * noise).mean(axis=1)  # (worlds, directions)
         self._move(torch.tensor(moves), torch.tensor(np.vstack([each.pools for each in tried])))
         return sum(each.steps for each in tried)
 
@@ -61,14 +78,27 @@ class Search:
         mean = traits.mean(0)
         deviations, ridge = traits - mean, RIDGE * len(traits) * torch.eye(len(mean))
         slopes = torch.linalg.solve(deviations.T @ deviations + ridge, deviations.T @ moves)
-        slopes *= self._settings.trait_rate
+        steps, levers = torch.tensor(self._directions).double(), len(LEVERS)
+        slopes = self._settings.trait_rate * slopes[:, :levers] @ steps[:levers]
+        shift = self._settings.search_rate * moves.mean(0) @ steps
         with torch.no_grad():
             self._actor.linear.weight[:, _TRAITS] += slopes.T
-            self._actor.linear.bias.add_(self._settings.search_rate * moves.mean(0) - mean @ slopes)
+            self._actor.linear.bias.add_(shift - mean @ slopes)
 
     def _keys(self, number: int) -> list[EpisodeKey]:
         worlds = self._settings.worlds
         return [EpisodeKey(Split.TRAINING, self._seed, number * worlds + n) for n in range(worlds)]
+
+
+def _basis() -> Weights:
+    """(directions, terms): the levers, and then each other term that the heuristic lacks."""
+    others = [(name,) for name in terms.NAMES[len(terms.LINEAR_TERMS) :] if (name,) not in LEVERS]
+    basis, tuned = [], tuned_weights()
+    for names in (*LEVERS, *others):
+        members = weights_from(dict.fromkeys(names, 1))
+        row = members * tuned if len(names) > 1 else members
+        basis.append(row / np.linalg.norm(row))
+    return np.array(basis)
 
 
 def _try(actor: Actor, source: Source, keys: list[EpisodeKey], changes: Weights) -> Trials:

@@ -58,30 +58,30 @@ def try_changes(weigher: Weigher, worlds: Sequence[Episode], changes: Weights) -
     return Trials(np.log(excess), pools, steps)
 
 
-def directions(weigher: Weigher, worlds: Sequence[Episode], count: int) -> Weights:
-    """(count, terms) changes to the first `count` weights, which each sway decisions as much.
+def directions(weights: Weights, worlds: Sequence[Episode], basis: Weights) -> Weights:
+    """(changes, terms) that each sway decisions as much, and each in a way of its own.
 
     Many terms rise and fall together, as all measures of size do. Noise on each weight alone
-    would shake their sum and hardly explore their differences.
+    would shake their sum and hardly explore their differences. Each change mixes its row of
+    `basis` only with those before it.
     """
-    rng = np.random.default_rng(0)
+    rng, count = np.random.default_rng(0), len(terms.TERMS)
     moments, decisions = np.zeros((len(SHARES), count, count)), np.zeros(len(SHARES))
+    same_gate = terms.TO_GATES @ terms.TO_GATES.T
 
     def act(simulator: Simulator, _: NDArray[np.intp]) -> NDArray[np.int64]:
         seen, legal = observe(simulator.view), simulator.view.legal
-        weights = weigher(seen)
         launches = terms.rank(np, seen, legal, weights)
         drawn = (launches + rng.gumbel(0, CONTENDERS, (2, *launches.shape))).argmax(axis=2)
-        one, other = (terms.values(np, seen, launch)[:, :count] for launch in drawn)
+        one, other = (terms.values(np, seen, launch) for launch in drawn)
         for kind, share in enumerate(SHARES):
             rows = simulator.state.clock["stage"] == kind
-            gates = one[rows] * terms.IS_GATE[:count] / GATE_STEP
-            ranks = (one - other)[rows] * ~terms.IS_GATE[:count] / RANK_STEP
-            moments[kind] += gates.T @ gates + share / 2 * ranks.T @ ranks
+            gates, ranks = one[rows] / GATE_STEP, (one - other)[rows] * ~terms.IS_GATE / RANK_STEP
+            moments[kind] += gates.T @ gates * same_gate + share / 2 * ranks.T @ ranks
             decisions[kind] += rows.sum()
         return best_legal(linear_scores(seen, legal, weights), legal)
 
     list(endings(act, worlds))
-    sway, axes = np.linalg.eigh(np.tensordot(1 / np.maximum(decisions, 1), moments, 1))
-    steps = (axes / np.sqrt(sway + LONGEST_STEP**-2)) @ axes.T
-    return np.pad(steps, ((0, 0), (0, len(terms.TERMS) - count))).astype(np.float32)
+    sway = basis @ np.tensordot(1 / np.maximum(decisions, 1), moments, 1) @ basis.T
+    root = np.linalg.cholesky(sway + np.eye(len(basis)) / LONGEST_STEP**2)
+    return np.asarray(np.linalg.solve(root, basis), np.float32)
