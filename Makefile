@@ -2,6 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 DEMO := runs/demo
+STAGES := runs/pretrained
 
 .PHONY: install test lint demo soak wheel-check samples pretrained
 
@@ -41,8 +42,9 @@ wheel-check: install
 samples: install
 	$(BIN)/python -m tests.training.samples
 
-# Tunes the heuristic, then trains the shipped policy from it. About half an hour on two cores.
+# Trains the shipped policy from the heuristic: a search, then PPO. About 20 minutes on two cores.
 pretrained: install
-	$(BIN)/python -m zonewise.agents.training.tune_heuristic configs/heuristic.yaml
-	$(BIN)/zonewise train random --settings configs/pretraining.yaml --steps 10000000 --out runs/pretrained
-	$(BIN)/zonewise export runs/pretrained --out configs/pretrained.onnx --force
+	$(BIN)/zonewise train random --settings configs/pretraining-search.yaml --steps 35145131 --out $(STAGES)/search
+	$(BIN)/zonewise export $(STAGES)/search --out $(STAGES)/search.onnx
+	$(BIN)/zonewise train random --from $(STAGES)/search.onnx --settings configs/pretraining-ppo.yaml --steps 4644864 --out $(STAGES)/ppo
+	$(BIN)/zonewise export $(STAGES)/ppo --out configs/pretrained.onnx --force

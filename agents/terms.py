@@ -1,6 +1,6 @@
 """The terms that the heuristic and the agent weigh, and the scores that follow from their weights.
 
-Launches are ranked by one weighted sum. The best is taken if a second sum, the gate, is above 0.
+Launches are ranked by one weighted sum. The best is taken if another sum, a gate, is above 0.
 The heuristic's weights are constant, and the agent's are set by its network at each decision.
 
 Each function takes NumPy arrays or torch tensors, with their library as `xp`. Axes: b clusters,
@@ -18,7 +18,6 @@ Array = Any
 Features = dict[str, Array]
 
 ILLEGAL = -1e8
-DECISIONS = ("provision", "replace", "review")
 
 
 def _terms(stage: str, **features_by_factor: str) -> tuple[tuple[str, str, str], ...]:
@@ -33,7 +32,8 @@ _LAUNCH_GROUPS = ("zones", "subnets", "options", "offerings")
 _OF_LAUNCH = [name for group in _LAUNCH_GROUPS for name in FEATURES[group]]
 _OF_POOL = [*FEATURES["pool"], "one"]
 
-# A term is a stage, a feature, and a feature of the pool that multiplies it.
+# A term is a stage, a feature, and a feature of the pool that multiplies it. Its name is those
+# words less any `one`: `gate review` is the gate's constant at a review.
 LINEAR_TERMS = _terms(
     "rank",
     one=" ".join(name for name in _OF_LAUNCH if name != "zone_usable"),

@@ -1,7 +1,7 @@
 # The shipped recipe for `zonewise train`. Change keys with --settings FILE.
-method: ppo             # or search
+method: ppo             # or search, which uses the keys down to twins, and from searchRate on
 worlds: 24              # episodes played at once; fewer for a large cluster or catalogue
-twins: 4                # clusters that play each, as one another's baseline
+twins: 4                # clusters that play each, as one another's baseline; pairs, in the search
 rolloutSteps: 768       # of each cluster between updates: about a simulated day
 batchSize: 2048
 epochs: 1
@@ -25,4 +25,4 @@ traitRate: 0.5          # and in how they depend on the cluster's traits
 average: true           # validate a running mean of the weights, not the latest
 validationEpisodes: 96  # fewer for a large cluster or catalogue
 validateEvery: 10       # updates
-threads: 1
+threads: 1              # processes, in the search

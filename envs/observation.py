@@ -163,7 +163,7 @@ def observe(view: ClusterView) -> Observation:
     _observe_worth(view, seen, capacity, value)
     _observe_effects(view, seen, capacity, value)
     _observe_addresses(view, seen, capacity)
-    return seen | {key: seen[key].swapaxes(0, 1) for key in _IN_PLANES}
+    return seen | {key: np.ascontiguousarray(seen[key].swapaxes(0, 1)) for key in _IN_PLANES}
 
 
 def _observe_options(view: ClusterView, seen: Observation) -> None:

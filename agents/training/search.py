@@ -1,7 +1,7 @@
 """Training by trials of whole episodes: an evolution strategy on the weights that the actor sets.
 
-PPO judges single launches, and one launch is worth about a fiftieth of a day's noise. A change to
-a weight sways every launch of the day the same way, which is far easier to measure.
+PPO judges single launches, and what one is worth is small against a day's noise. A change to a
+weight sways every launch of the day the same way, which is far easier to measure.
 """
 
 import numpy as np
@@ -27,18 +27,27 @@ _TRAITS = [FEATURES["pool"].index(name) for name in TRAITS]
 # The weights that depend on them, in groups that move together. With a slope for every weight,
 # the noise of so many slopes costs as much as they gain.
 LEVERS = (
-    *(
-        ("rank " + name,)
-        for name in ("capacity_premium", "fit_premium", "size", "spare", "covered")
-    ),
-    *(("rank " + name,) for name in ("small", "relief", "spot", "zone_headroom", "hints_at_stake")),
+    ("rank capacity_premium",),
+    ("rank fit_premium",),
+    ("rank size",),
+    ("rank spare",),
+    ("rank covered",),
+    ("rank small",),
+    ("rank relief",),
+    ("rank spot",),
+    ("rank zone_headroom",),
+    ("rank hints_at_stake",),
     ("rank zone_vcpu", "rank zone_cluster_vcpu", "rank tilt"),
     ("rank zone_lacking", "rank zone_crowding", "rank zone_trailing"),
     ("rank uneven", "rank overfill"),
     ("rank risk", "rank trouble"),
     ("rank zone_address_pressure", "rank address_cost", "rank address_share"),
-    *((name,) for name in ("gate replace", "gate quiet replace", "rank size replace")),
-    *((name + " review",) for name in terms.GATES),
+    ("gate replace",),
+    ("gate quiet replace",),
+    ("rank size replace",),
+    ("gate review",),
+    ("renew review",),
+    ("level review",),
 )
 SPREAD = 1.8  # of the changes, in steps of the directions
 RIDGE = 0.03  # keeps a trait that hardly varies from getting a steep slope

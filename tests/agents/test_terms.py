@@ -49,5 +49,10 @@ def test_a_launchs_rank_is_the_weighted_sum_of_its_terms():
 
 
 def test_the_heuristic_is_linear_at_each_kind_of_decision():
-    assert {factor for _, _, factor in terms.LINEAR_TERMS} == {"one", *terms.DECISIONS}
+    assert {factor for _, _, factor in terms.LINEAR_TERMS} == {
+        "one",
+        "provision",
+        "replace",
+        "review",
+    }
     assert not tuned_weights()[len(terms.LINEAR_TERMS) :].any()

@@ -49,7 +49,7 @@ def train(
     demand: Demand = None,
     spot_prices: SpotPrices = None,
 ) -> None:
-    """Train an agent with MaskablePPO, keeping the best checkpoint on validation episodes."""
+    """Train an agent (MaskablePPO by default), keeping the best checkpoint on validation."""
     require_training()
     from zonewise.agents.training.run_folder import RunFolder
     from zonewise.agents.training.settings import read_settings

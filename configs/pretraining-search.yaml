@@ -1,4 +1,4 @@
-# What `make pretrained` changes in the recipe: a search, on two cores.
+# What the first stage of `make pretrained` changes in the recipe.
 method: search
 worlds: 96
 threads: 2
