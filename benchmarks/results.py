@@ -28,7 +28,7 @@ TRADE_OFFS = {
 def main(
     out: Path = Path("docs"),
     episodes: int = 100,
-    large_episodes: int = 1,
+    large_episodes: int = 3,
     demand: list[Path] | None = None,
     spot_prices: Path | None = None,
 ) -> None:

@@ -216,9 +216,7 @@ def _renewal(view: ClusterView, worth: Array) -> Array:
     bills = view.offerings.price * view.ledger.nodes.astype(np.float32)
     bills *= view.offerings.legal * view.is_spot.astype(np.float32)
     at_best = np.vecdot(np.vecdot(bills, worth), 1 / best)
-    premium = (
-        bills.reshape(len(view), -1) @ np.ones(zones * options, np.float32) / (at_best + _TINY)
-    )
+    premium = np.einsum("bzo->b", bills) / (at_best + _TINY)
     return np.asarray(np.log1p(10 * np.maximum(premium - 1, 0)) * view.pool.review)
 
 

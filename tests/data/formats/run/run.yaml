@@ -29,8 +29,8 @@ settings:
   waitSharpness: 3.0
   sharpenEachUpdate: 1.005
   sharpenAtMost: 2.5
-  searchRate: 0.5
-  traitRate: 0.3
+  searchRate: 1.4
+  traitRate: 0.5
   average: true
   validationEpisodes: 2
   validateEvery: 10
