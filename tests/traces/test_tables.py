@@ -70,7 +70,7 @@ def test_numbers_follow_the_marks_that_the_file_shows(save, content, expected):
         ('k,v\na,1\nb,2\nc,"3', "stray quote"),
         ("k,v\n", "no rows"),
         ("", "holds no table"),
-        (gzip.compress(CLEAN.encode()), "not a text file"),
+        (gzip.compress(CLEAN.encode(), mtime=0), "not a text file"),
         ('{"Datapoints": [', "cut short"),
         pytest.param("[" * 100_000, "JSON is broken", id="deep nesting"),
         ('{"kind": "List", "items": []}', "not a Prometheus range query"),
