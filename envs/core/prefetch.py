@@ -11,13 +11,12 @@ from numba.core import cgutils
 from numba.extending import intrinsic, overload
 
 from zonewise.envs.core.jit import rule
+from zonewise.envs.core.records import INT, record
 from zonewise.envs.core.state import CACHE_LINE, SCRATCH, Record, State, Table
 
 # Some memory of a cluster, in bytes. It moves with the tick, and grows with the node slots in use.
-SPAN = np.dtype(
-    [(name, np.int64) for name in ("start", "per_cluster", "per_tick", "length", "per_slot")]
-)
-AIM = np.dtype([(name, np.int64) for name in ("cluster", "tick", "slots", "left")])
+SPAN = record(start=INT, per_cluster=INT, per_tick=INT, length=INT, per_slot=INT)
+AIM = record(cluster=INT, tick=INT, slots=INT, left=INT)
 LINES_AT_ONCE = 48  # the processor drops requests when it has many more than this in hand
 TICKS_A_STEP = 6
 CACHED_BYTES = 2**25  # a smaller batch stays in cache anyway

@@ -14,11 +14,11 @@ INT, SMALL, REAL, FLAG = np.int64, np.int32, np.float64, np.bool_
 INDEX = np.uint32  # unsigned, which spares the compiled rules a test for counting from the end
 
 
-def _record(**fields: Any) -> np.dtype[Any]:
+def record(**fields: Any) -> np.dtype[Any]:
     return np.dtype((np.record, np.dtype(list(fields.items()), align=True)))
 
 
-SETTINGS = _record(
+SETTINGS = record(
     ticks=INT,
     tick_seconds=INT,
     workloads=INT,
@@ -52,7 +52,7 @@ SETTINGS = _record(
     disruption_hours=REAL,
 )
 
-CLOCK = _record(
+CLOCK = record(
     tick=INT,
     stage=INT,
     pool=INT,  # whose turn it is within the stage
@@ -77,7 +77,7 @@ CLOCK = _record(
 )
 
 # Totals over the billed nodes. They are counted afresh in each tick in which the fleet changes.
-FLEET = _record(
+FLEET = record(
     bill=REAL,
     allocatable_cpu=INT,
     requested_cpu=INT,
@@ -90,7 +90,7 @@ FLEET = _record(
 # A spread constraint, absent where max_skew is 0.
 SPREAD = np.dtype([("max_skew", SMALL), ("min_domains", SMALL), ("honor_taints", FLAG)], align=True)
 
-WORKLOAD = _record(
+WORKLOAD = record(
     # Now
     wanted=SMALL,
     created=SMALL,  # pods that exist: the wanted ones and a rollout's surge
@@ -152,7 +152,7 @@ WORKLOAD = _record(
 )
 
 # One workload in one zone.
-REPLICAS = _record(
+REPLICAS = record(
     bound=SMALL,
     starved=SMALL,
     outdated=SMALL,
@@ -170,11 +170,11 @@ REPLICAS = _record(
 )
 
 # One workload on one node.
-PLACED = _record(count=np.int16, starved=np.int16, outdated=np.int16, since=np.uint16)
+PLACED = record(count=np.int16, starved=np.int16, outdated=np.int16, since=np.uint16)
 
-COHORT = _record(since=SMALL, count=SMALL)  # replicas that began to wait together
+COHORT = record(since=SMALL, count=SMALL)  # replicas that began to wait together
 
-NODE = _record(
+NODE = record(
     free_memory=INT,
     free_cpu=SMALL,
     free_slots=SMALL,
@@ -217,7 +217,7 @@ NODE = _record(
 )
 
 # One word of each set of nodes. See `node_sets`.
-NODE_SETS = _record(
+NODE_SETS = record(
     ready=INT,
     closed=INT,  # cordoned or draining
     recent=INT,  # a pod came or went too lately for scale-down
@@ -226,7 +226,7 @@ NODE_SETS = _record(
 )
 
 # A node under consideration by the scheduler, by scale-in or by scale-down.
-CANDIDATE = _record(
+CANDIDATE = record(
     score=INT,
     node=INDEX,
     zone=INDEX,
@@ -237,7 +237,7 @@ CANDIDATE = _record(
     tried=INDEX,  # of its residents, in a drain trial
 )
 
-POOL = _record(
+POOL = record(
     vcpu=INT,
     nodes=INT,  # billed ones
     limit=INT,
@@ -261,11 +261,11 @@ POOL = _record(
     churn=REAL,  # the same over a longer time
 )
 
-POOL_ZONE = _record(vcpu=INT, nodes=INT, allowed=FLAG)
+POOL_ZONE = record(vcpu=INT, nodes=INT, allowed=FLAG)
 
-ZONE = _record(ready_cpu=INT, vcpu=INT, down_until=INT, refused_at=INT, live=FLAG)
+ZONE = record(ready_cpu=INT, vcpu=INT, down_until=INT, refused_at=INT, live=FLAG)
 
-SUBNET = _record(
+SUBNET = record(
     zone=INT,  # NONE for padding
     free=INT,
     free_prefixes=INT,
@@ -275,7 +275,7 @@ SUBNET = _record(
 )
 
 # One instance type with one capacity type.
-OPTION = _record(
+OPTION = record(
     vcpu=INT,
     memory=INT,
     interfaces=INT,
@@ -284,7 +284,7 @@ OPTION = _record(
 )
 
 # A new node of one pool, zone and option.
-TEMPLATE = _record(
+TEMPLATE = record(
     free_memory=INT,  # after DaemonSets
     memory=INT,
     free_cpu=SMALL,
@@ -297,7 +297,7 @@ TEMPLATE = _record(
 )
 
 # One option in one zone.
-OFFERING = _record(
+OFFERING = record(
     price=np.float32,
     risk=np.float32,
     out_until=SMALL,  # hidden from policies
@@ -307,15 +307,15 @@ OFFERING = _record(
 )
 
 # A new node of one offering, in the pool that the price list is about.
-NEW_NODE = _record(
+NEW_NODE = record(
     max_pods=np.int16,
     address_pods=np.int16,  # of DaemonSets
     full_pods=np.int16,  # the count that its plane of full addresses was worked out for
 )
 
-EVENT = _record(tick=INT, kind=INT, zone=INT, target=INT, until=INT, share=REAL)
+EVENT = record(tick=INT, kind=INT, zone=INT, target=INT, until=INT, share=REAL)
 
-METERS = _record(
+METERS = record(
     # The objective's parts, in USD. They come first, so that they can be read as one block.
     bill=REAL,
     traffic=REAL,
@@ -352,7 +352,7 @@ METERS = _record(
 # so that features can read a record as a row of numbers.
 _SEEN = np.float32
 
-SITUATION = _record(
+SITUATION = record(
     one=_SEEN,
     provision=_SEEN,
     replace=_SEEN,
@@ -404,7 +404,7 @@ SITUATION = _record(
     lost_traffic=_SEEN,  # the part of it that is paid now, and that level zones would save
 )
 
-ZONE_SITUATION = _record(
+ZONE_SITUATION = record(
     one=_SEEN,  # 0 for a zone that is down, or that the pool cannot use
     free=_SEEN,  # addresses in the pool's subnets there
     nodes=_SEEN,
@@ -425,7 +425,7 @@ ZONE_SITUATION = _record(
     even_held=_SEEN,
 )
 
-SUBNET_SITUATION = _record(
+SUBNET_SITUATION = record(
     one=_SEEN,  # 0 for a subnet that the pool cannot use
     free=_SEEN,  # addresses, less those that booting nodes are about to take
     best_free=_SEEN,  # in the emptiest subnet of its zone

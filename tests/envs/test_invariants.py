@@ -1,5 +1,8 @@
 """Seeded properties, over random clusters and actions."""
 
+import os
+import subprocess
+import sys
 from types import SimpleNamespace
 
 import numpy as np
@@ -111,6 +114,22 @@ def test_a_batch_too_large_for_the_caches_plays_as_a_small_one_does():
     many = play(policy, batch * 150)
     assert len(look_ahead(many.state).spans)
     np.testing.assert_equal(many.costs, np.tile(play(policy, batch).costs, (150, 1)))
+
+
+def test_the_rules_give_the_same_totals_as_plain_python():
+    script = """
+from tests.envs.test_invariants import stormy_totals
+print(*stormy_totals())
+"""
+    plain = os.environ | {"NUMBA_DISABLE_JIT": "1"}
+    printed = subprocess.check_output([sys.executable, "-W", "error", "-c", script], env=plain)
+    np.testing.assert_allclose(list(map(float, printed.split())), stormy_totals(), rtol=1e-6)
+
+
+def stormy_totals():
+    sources = (Source.open(each, STORMY | {"duration": "20m"}) for each in ("random", MANY_NODES))
+    policy = load_policy("karpenter")
+    return [each["total"] for source in sources for each in results(policy, episodes(source, 2))]
 
 
 def test_pods_that_fit_loses_none_to_rounding():
