@@ -15,7 +15,7 @@ from zonewise.agents.training.ppo import make_actor
 from zonewise.agents.training.run_folder import under
 from zonewise.agents.training.settings import read_settings
 from zonewise.envs.core.codes import REVIEW
-from zonewise.envs.observation import observe
+from zonewise.envs.observation import Observation, observe
 from zonewise.envs.simulator import Simulator
 from zonewise.envs.source import Source
 from zonewise.envs.view import ClusterView, Scores
@@ -38,11 +38,12 @@ class Altered(Policy):
         self._actor, self._kept, self._added = make_actor(read_settings()), kept, added
         load_weights(self._actor, under("actor", stored_networks(PRETRAINED)), PRETRAINED)
 
-    def weights(self, view: ClusterView) -> Weights:
-        return np.asarray(self._actor.numpy_weights(observe(view)) * self._kept + self._added)
+    def weights(self, seen: Observation) -> Weights:
+        return np.asarray(self._actor.numpy_weights(seen) * self._kept + self._added)
 
     def scores(self, view: ClusterView) -> Scores:
-        return linear_scores(observe(view), view.legal, self.weights(view))
+        seen = observe(view)
+        return linear_scores(seen, view.legal, self.weights(seen))
 
 
 def main(episodes: int = 100) -> None:
@@ -78,7 +79,8 @@ def _mean_weights(episodes: int) -> Weights:
     policy, source, seen = Altered(), Source.open("random"), []
 
     def watch(simulator: Simulator) -> None:
-        seen.append(policy.weights(simulator.view)[simulator.state.clock["stage"] == REVIEW])
+        reviewing = simulator.state.clock["stage"] == REVIEW
+        seen.append(policy.weights(observe(simulator.view))[reviewing])
 
     play(policy, [source.episode(key) for key in _keys(episodes, Split.VALIDATION)], watch)
     return np.asarray(np.vstack(seen).mean(axis=0))

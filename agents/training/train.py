@@ -52,11 +52,11 @@ def train(folder: RunFolder, watch: Watcher = lambda *_: None) -> Progress:
         folder.write_checkpoint(learner.checkpoint())
         watch(progress, share_done(asked, progress), validation.latest)
 
-    if settings.method == "search":
-        search = Search(learner.networks.actor, source, settings, asked.seed)
+    actor = learner.networks.actor
+    search = Search(actor, source, settings, asked.seed) if settings.method == "search" else None
 
     def update() -> int:
-        if settings.method == "search":
+        if search:
             return search.update(progress.updates + 1)
         model.lr_schedule = ConstantSchedule(settings.learning_rate / learner.sharpen(settings))
         model.learn(1, reset_num_timesteps=False, log_interval=2)  # one rollout and one update
