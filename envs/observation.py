@@ -1,7 +1,7 @@
 """Features of a `ClusterView`: shares, ratios and logs, so that one policy serves any cluster."""
 
 import math
-from functools import reduce
+from functools import cache, reduce
 from typing import Any
 
 import numpy as np
@@ -126,7 +126,7 @@ _ALLOCATABLE_GIB = 0.88 / 2**30  # for each byte that a type has, roughly
 _WORST = np.float32(np.exp(3))  # times the best offering's price; anything dearer counts as this
 _LARGEST = np.float32(0.999 * np.exp(LIMIT))
 _CALM = np.exp(np.float32(-7 * 0.8))
-_IN_PLANES = ("options", "offerings")
+_LOG_2 = np.float32(np.log(2))
 
 
 def observation_shapes(subnets: int, zones: int, options: int) -> dict[str, tuple[int, ...]]:
@@ -145,124 +145,146 @@ def observe(view: ClusterView) -> Observation:
     """New arrays with the shapes of `observation_shapes`, after a leading axis of clusters."""
     clusters, zones, options = view.offerings.price.shape
     shapes = observation_shapes(view.subnet_zone.shape[1], zones, options)
-    # NumPy is several times quicker on whole planes, so each feature is one until the end.
-    for key in _IN_PLANES:
-        shapes[key] = (shapes[key][0], clusters, *shapes[key][1:])
-    seen = {
-        key: np.empty(shape if key in _IN_PLANES else (clusters, *shape), np.float32)
-        for key, shape in shapes.items()
-    }
+    seen = {key: np.empty((clusters, *shape), np.float32) for key, shape in shapes.items()}
     _POOL_TABLE.write(view.pool_rows, seen["pool"])
     _ZONE_TABLE.write(view.zone_rows, seen["zones"])
     _SUBNET_TABLE.write(view.subnet_rows, seen["subnets"])
-    level = seen["zones"][..., _ZONE_CLUSTER_VCPU] - np.float32(np.log(2))
+    level = seen["zones"][..., _ZONE_CLUSTER_VCPU] - _LOG_2
     seen["zones"][..., -1] = level * np.minimum(seen["pool"][:, _HINTED_TRAFFIC, None], 1)
-    seen["subnet_zones"][:] = view.subnet_zone[..., None] == np.arange(zones)
-    capacity, value = view.offerings.capacity + _TINY, view.offerings.value + _TINY
+    seen["subnet_zones"][:] = _one_hot(zones).take(view.subnet_zone, axis=0)
     _observe_options(view, seen)
+    capacity, value = view.offerings.capacity + _TINY, view.offerings.value + _TINY
     _observe_worth(view, seen, capacity, value)
     _observe_effects(view, seen, capacity, value)
     _observe_addresses(view, seen, capacity)
-    return seen | {key: np.ascontiguousarray(seen[key].swapaxes(0, 1)) for key in _IN_PLANES}
+    return seen
+
+
+@cache
+def _one_hot(zones: int) -> Array:
+    """A row for each zone, and a last one of zeros for a padded subnet."""
+    return np.eye(zones + 1, zones, dtype=np.float32)
 
 
 def _observe_options(view: ClusterView, seen: Observation) -> None:
-    pool, offerings = view.pool, view.offerings
-    spot, size, small, grain, zone_share, reach, memory_rich, cpu_rich, relief = seen["options"]
+    pool, features = view.pool, seen["options"].swapaxes(0, 1)
+    spot, size, small, grain, zone_share, reach, memory_rich, cpu_rich, relief = features
     vcpu = view.options.vcpu.astype(np.float32) * np.float32(1e-3) + np.float32(1e-3)
-    spot[:] = view.is_spot
-    _log_one_plus(vcpu * 0.25, out=size)
-    np.square(2 / vcpu).clip(0, 1, out=small)
-    (pool.pod_vcpu[:, None] / vcpu).clip(0, 1, out=grain)
-    (vcpu * (pool.zones / (pool.wanted_vcpu + _TINY))[:, None]).clip(0, 2, out=zone_share)
-    reach[:] = reduce(np.maximum, offerings.reach.swapaxes(0, 1))
+    spot[:] = view.is_spot.astype(np.float32)
+    size[:] = _log_one_plus(vcpu * 0.25)
+    small[:] = _clip(np.square(2 / vcpu), 0, 1)
+    grain[:] = _clip(pool.pod_vcpu[:, None] / vcpu, 0, 1)
+    zone_share[:] = _clip(vcpu * (pool.zones / (pool.wanted_vcpu + _TINY))[:, None], 0, 2)
+    reach[:] = reduce(np.maximum, view.offerings.reach.swapaxes(0, 1))
     per_pods = (_ALLOCATABLE_GIB * pool.wanted_vcpu / (pool.wanted_gib + _TINY))[:, None]
-    shape = np.log(view.options.memory.astype(np.float32) / vcpu * per_pods + _TINY).clip(-2, 2)
-    shape.clip(0, 2, out=memory_rich)
-    np.subtract(memory_rich, shape, out=cpu_rich)
-    np.multiply(shape, seen["pool"][:, _MEMORY_PRESSURE, None].clip(-1, 1), out=relief)
+    shape = _clip(np.log(view.options.memory.astype(np.float32) / vcpu * per_pods + _TINY), -2, 2)
+    memory_rich[:] = above = shape.clip(0, 2)
+    cpu_rich[:] = above - shape
+    relief[:] = shape * seen["pool"][:, _MEMORY_PRESSURE, None].clip(-1, 1)
 
 
 def _observe_worth(view: ClusterView, seen: Observation, capacity: Array, value: Array) -> None:
-    """What each offering gives for its price."""
+    """What each offering gives for its price: when full, and with the pods it would take now."""
     pool, offerings = view.pool, view.offerings
     per_dollar = offerings.legal / (offerings.price + _TINY) + _TINY
-    worth = seen["offerings"][:2]  # full, and with the pods that it would take now
-    np.multiply(capacity, per_dollar, out=worth[0])
-    np.multiply(value, per_dollar, out=worth[1])
-    rows = worth.reshape(2 * len(view), -1)
-    renewal, best = _renewal(view, worth[0]), _row_max(rows)
-    np.log(np.divide(best[:, None], rows, out=rows).clip(1, _WORST, out=rows), out=rows)
+    full = capacity * per_dollar
+    zone_best = _highest(full)
+    renewal, best_full = _renewal(view, full, zone_best), _highest(zone_best)
+    seen["offerings"][:, 0] = _premium(full, best_full)
+    now = np.multiply(value, per_dollar, out=full)
+    best_now = _highest(now.reshape(len(view), -1))
+    seen["offerings"][:, 1] = _premium(now, best_now)
 
-    best_full, best_now = best.reshape(2, -1)
-    extra = seen["pool"][:, len(POOL_RATIOS) :]
-    extra[:, 0] = np.log((best_full * pool.bill + _TINY) / (pool.capacity + _TINY))
-    extra[:, 1] = np.log(best_full / best_now) * (1 - pool.review)
     cheapest = pool.unplaced_value / best_now  # every legal replacement takes all the pods
     saving = np.maximum(pool.replaced_price - cheapest, 0)
-    extra[:, 2] = saving / (pool.replaced_price + _TINY)
-    extra[:, 3] = np.log1p(saving / (pool.eviction_cost + _TINY))
-    extra[:, 4] = np.log(
-        (best_full * pool.replaced_price + _TINY) / (pool.replaced_capacity + _TINY)
-    )
-    extra[:, 5] = renewal
-    extra.clip(-LIMIT, LIMIT, out=extra)
+    extra = [
+        np.log((best_full * pool.bill + _TINY) / (pool.capacity + _TINY)),
+        np.log(best_full / best_now) * (1 - pool.review),
+        saving / (pool.replaced_price + _TINY),
+        np.log1p(saving / (pool.eviction_cost + _TINY)),
+        np.log((best_full * pool.replaced_price + _TINY) / (pool.replaced_capacity + _TINY)),
+        renewal,
+    ]
+    seen["pool"][:, len(POOL_RATIOS) :] = _clip(np.array(extra), -LIMIT, LIMIT).T
 
 
-def _renewal(view: ClusterView, worth: Array) -> Array:
+def _premium(worth: Array, best: Array) -> Array:
+    """In place."""
+    return np.log(_clip(np.divide(best[:, None, None], worth, out=worth), 1, _WORST), out=worth)
+
+
+def _renewal(view: ClusterView, worth: Array, zone_best: Array) -> Array:
     """Karpenter never replaces a spot node, but drains a dear one into room on a cheap one."""
-    zones, options = worth.shape[1:]
-    best = _row_max(worth.reshape(-1, options)).reshape(-1, zones)
-    bills = view.offerings.price * view.ledger.nodes.astype(np.float32)
-    bills *= view.offerings.legal * view.is_spot.astype(np.float32)
-    at_best = np.vecdot(np.vecdot(bills, worth), 1 / best)
+    bills = view.ledger.nodes.astype(np.float32)
+    bills *= view.offerings.price
+    bills *= view.offerings.legal
+    bills *= view.is_spot.astype(np.float32)
+    at_best = np.vecdot(np.vecdot(bills, worth), 1 / zone_best)
     premium = np.einsum("bzo->b", bills) / (at_best + _TINY)
     return np.asarray(np.log1p(10 * np.maximum(premium - 1, 0)) * view.pool.review)
-
-
-def _row_max(rows: Array) -> Array:
-    return np.asarray(rows[np.arange(len(rows)), rows.argmax(axis=1)])  # max is slow on short rows
 
 
 def _observe_effects(view: ClusterView, seen: Observation, capacity: Array, value: Array) -> None:
     """What each offering does to waiting, headroom and balance, and how safe it is."""
     pool, offerings = view.pool, view.offerings
-    covered, uneven, spare, tilt, overfill, risk, trouble = seen["offerings"][2:9]
-    np.divide(offerings.value, (pool.unplaced_value + _TINY)[:, None, None], out=covered)
-    covered.clip(0, 1, out=covered)
-    np.divide(offerings.value - offerings.even_value, value, out=uneven)
+    covered, uneven, spare, tilt, overfill, risk, trouble = seen["offerings"].swapaxes(0, 1)[2:9]
+    covered[:] = _clip(offerings.value / (pool.unplaced_value + _TINY)[:, None, None], 0, 1)
+    uneven[:] = (offerings.value - offerings.even_value) / value
     wanted = np.maximum(pool.wanted_value, _TINY)  # 0 in an episode that needs no decision
-    _log_one_plus((capacity - value) * (10 / wanted)[:, None, None], out=spare)
+    spare[:] = _log_one_plus((capacity - value) * (10 / wanted)[:, None, None])
+    tilt[:] = _tilt(view)
+    overfill[:] = (
+        seen["zones"][..., _ZONE_LEADING, None].clip(0, 1) * seen["options"][:, _SIZE, None]
+    )
+    steps = offerings.risk - 7
+    steps *= 0.8
+    np.subtract(np.exp(steps, out=steps), _CALM, out=risk)
+    trouble[:] = offerings.trouble
 
-    # A pool's imbalance is its fullest zone's vCPU, less an even share and a mean node.
-    vcpu, even = offerings.vcpu + _TINY, 1 / np.maximum(pool.zones, 1)
+
+def _tilt(view: ClusterView) -> Array:
+    """A pool's imbalance is its fullest zone's vCPU, less an even share and a mean node."""
+    pool, vcpu = view.pool, view.offerings.vcpu + _TINY
+    even = 1 / np.maximum(pool.zones, 1)
     before = np.maximum(pool.fullest_vcpu - pool.vcpu * (even + 1 / np.maximum(pool.nodes, 1)), 0)
     allowance = even + 1 / (pool.nodes + 1)
-    after = (vcpu + (view.zones.vcpu - pool.fullest_vcpu[:, None])[..., None]).clip(0, np.inf)
+    after = _clip(vcpu + (view.zones.vcpu - pool.fullest_vcpu[:, None])[..., None], 0, np.inf)
     after += (pool.fullest_vcpu - pool.vcpu * allowance)[:, None, None]
     after -= vcpu * allowance[:, None, None]
-    change = after.clip(0, np.inf, out=after) - before[:, None, None]
-    np.divide(change, vcpu + np.abs(change) * np.float32(0.25), out=tilt)
-    leading = seen["zones"][..., _ZONE_LEADING, None].clip(0, 1)
-    np.multiply(leading, seen["options"][_SIZE][:, None], out=overfill)
-
-    np.exp((offerings.risk - 7) * np.float32(0.8), out=risk)
-    risk -= _CALM
-    trouble[:] = offerings.trouble
+    change = _clip(after, 0, np.inf)
+    change -= before[:, None, None]
+    vcpu += np.abs(change) * np.float32(0.25)
+    change /= vcpu
+    return change
 
 
 def _observe_addresses(view: ClusterView, seen: Observation, capacity: Array) -> None:
     offerings, zones = view.offerings, view.zones
-    cost, share, starves = seen["offerings"][9:]
+    cost, share, starves = seen["offerings"].swapaxes(0, 1)[9:]
     per_value = offerings.full_addresses / capacity
-    _log_one_plus(per_value * (zones.even_value / (zones.free + 1))[..., None], out=cost)
+    per_value *= (zones.even_value / (zones.free + 1))[..., None]
+    cost[:] = _log_one_plus(per_value)
     free = zones.best_free[..., None] + _TINY
-    np.divide(offerings.full_addresses, free, out=share).clip(0, 1, out=share)
-    np.greater(offerings.addresses, free, out=starves)
+    share[:] = _clip(offerings.full_addresses / free, 0, 1)
+    starves[:] = offerings.addresses > free
 
 
-def _log_one_plus(values: Array, out: Array) -> None:
-    np.log(np.add(values, 1, out=out).clip(1, _LARGEST, out=out), out=out)
+def _highest(positive: Array) -> Array:
+    """Along the last axis. Such floats order as their bits do, which NumPy reduces far faster."""
+    starts = np.arange(0, positive.size, positive.shape[-1])
+    bits = np.maximum.reduceat(positive.view(np.int32).ravel(), starts)
+    return bits.view(np.float32).reshape(positive.shape[:-1])
+
+
+def _clip(values: Array, low: float, high: float | np.float32) -> Array:
+    """In place."""
+    return values.clip(np.float32(low), np.float32(high), out=values)
+
+
+def _log_one_plus(values: Array) -> Array:
+    """In place."""
+    values += 1
+    return np.log(_clip(values, 1, _LARGEST), out=values)
 
 
 class _RatioTable:
