@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from zonewise.envs.core.codes import NONE, SELECTED, TOLERATED
+from zonewise.envs.core.packing import zone_room
 from zonewise.envs.scenario.quantities import GIB
 from zonewise.envs.scenario.workloads import ZONE_KEY, Workload
 from zonewise.envs.simulator import Simulator
@@ -50,7 +51,8 @@ def _rules(simulator: Simulator, w: int) -> Iterator[Rule]:
         "any node that they may use has room for.",
     )
     yield state.zones["live"][0, :, None], "Every zone that they may use is down."
-    yield state.replicas["room"][0, w, :, None] > 0, _zone_rules(workload)
+    room = [zone_room(pod, state.replicas[0, w], z, pod["zone_skew"]) for z in range(shape[1])]
+    yield np.array(room)[:, None] > 0, _zone_rules(workload)
     yield (
         pools["vcpu"] + vcpu <= pools["limit"],
         "A node for them would take its pool over its vCPU limit. Raise `limits.cpu`.",

@@ -30,7 +30,7 @@ def hold_still(scenario: Scenario) -> Simulator:
         if event.kind == "outage" and event.zone and event.at + event.jitter == 0
     ]
     events = np.array([*outages, (NEVER, OUTAGE, 0, 0, 0, 0)], records.EVENT)
-    prices = SpotMarket(plan, SEED).prices()
+    (prices,) = SpotMarket(plan, [SEED]).prices()
     key = EpisodeKey(Split.TEST, SEED, 0)
     return Simulator(
         [Episode(key, plan, SEED, wanted, prices, np.zeros_like(prices, np.int8), events)]

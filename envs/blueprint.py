@@ -205,9 +205,8 @@ def _fill_workloads(plan: Blueprint) -> None:
         fargate_pool=NONE,
         changed=True,
     )
-    plan.state.requests[:, : len(table)] = table["cpu"], table["memory"]
     with np.errstate(divide="ignore"):
-        table["per_cpu"], table["per_memory"] = 1 / table["cpu"], 1 / table["memory"]
+        plan.state.replicas_per[:, : len(table)] = 1 / table["cpu"], 1 / table["memory"]
     table["price"] = objective.pod_price(plan.scenario.objective, table["cpu"], table["memory"])
     table["waiting_price"] = objective.waiting_price(plan.scenario.objective, table["price"])
     for w, (record, workload) in enumerate(zip(table, plan.workloads, strict=True)):

@@ -96,7 +96,7 @@ class ProvisioningEnv(gym.Env[Observation, np.int64]):
             self._streams.next_episode([0])
         else:
             first = int(self.np_random.integers(2**62)) if seed is None else seed
-            self._streams = Streams(self.source.episode, [first])
+            self._streams = Streams(self.source.episodes, [first])
         return self._observe(), {"action_mask": self.action_masks()}
 
     def step(self, action: np.int64 | int) -> tuple[Observation, float, bool, bool, Info]:

@@ -78,6 +78,7 @@ class Simulator:
                 _copy_into(getattr(self.state, name), getattr(episode, name), b)
             self.state.clock["key"][b] = episode.seed
             self.state.clock["random"][b] = 1 + episode.seed % 2147483646
+        self._note_likeness()
         self._advance(self._hold)
         while (self._stage == WARMING).any():
             self._advance(self._hold)
@@ -96,6 +97,13 @@ class Simulator:
         self._adopt(allocate(self.sizes, (len(self),)))
         for kept, rows in zip(self._bytes, old, strict=True):
             kept[:] = rows[clusters]
+        self._note_likeness()
+
+    def _note_likeness(self) -> None:
+        first: dict[Blueprint, int] = {}
+        self.state.clock["like"] = [
+            first.setdefault(e.plan, b) for b, e in enumerate(self.episodes)
+        ]
 
     def _advance(self, actions: NDArray[np.int64]) -> None:
         slots = engine.advance(self.state, self._ahead, actions)

@@ -5,17 +5,15 @@ from dataclasses import dataclass
 from functools import cached_property, reduce
 from pathlib import Path
 
-from zonewise.envs.blueprint import Blueprint, action_sizes, draw_up
+from zonewise.envs.blueprint import action_sizes, draw_up
 from zonewise.envs.core.state import Sizes
-from zonewise.envs.scenario.load import (
-    Overrides,
-)
+from zonewise.envs.scenario.load import Overrides
 from zonewise.envs.scenario.random_family import RandomFamily
 from zonewise.envs.scenario.registry import STANDARD, load_scenario
 from zonewise.envs.scenario.schema import Scenario
 from zonewise.envs.traces.matching import match_spot_prices
 from zonewise.envs.traces.series import DemandTrace, SpotTrace
-from zonewise.envs.world.episode import SCENARIO_STREAM, Episode, EpisodeKey, Split, draw_episode
+from zonewise.envs.world.episode import SCENARIO_STREAM, Episode, EpisodeKey, Split, World
 
 ScenarioLike = str | Path | Scenario | RandomFamily
 
@@ -72,13 +70,15 @@ class Source:
         return reduce(Sizes.covering, map(action_sizes, largest))
 
     def episode(self, key: EpisodeKey) -> Episode:
-        plan = self._plans[0]
-        if len(self._plans) > 1 or isinstance(plan, RandomFamily):
-            rng = key.generator(SCENARIO_STREAM)
-            plan = self._plans[rng.integers(len(self._plans))]
-            if isinstance(plan, RandomFamily):
-                plan = draw_up(plan.draw(rng), self.sizes)
-        return draw_episode(plan, key, self.demand, self.spot_prices)
+        return self.episodes([key])[0]
+
+    def episodes(self, keys: Sequence[EpisodeKey]) -> list[Episode]:
+        """The same as one at a time, and quicker."""
+        keys_in: dict[World, list[EpisodeKey]] = {}
+        for key in dict.fromkeys(keys):
+            keys_in.setdefault(self._world_of(key), []).append(key)
+        drawn = {e.key: e for world, own in keys_in.items() for e in world.episodes(own)}
+        return [drawn[key] for key in keys]
 
     def notes(self) -> list[str]:
         """How the traces were read, and how they were matched to each scenario."""
@@ -98,8 +98,18 @@ class Source:
             notes += [f"{one.name}{example}: {note}" for note in found]
         return notes
 
+    def _world_of(self, key: EpisodeKey) -> World:
+        world = self._worlds[0]
+        if len(self._worlds) > 1 or isinstance(world, RandomFamily):
+            rng = key.generator(SCENARIO_STREAM)
+            world = self._worlds[rng.integers(len(self._worlds))]
+            if isinstance(world, RandomFamily):
+                return self._world(world.draw(rng))
+        return world
+
     @cached_property
-    def _plans(self) -> list[Blueprint | RandomFamily]:
-        return [
-            s if isinstance(s, RandomFamily) else draw_up(s, self.sizes) for s in self.scenarios
-        ]
+    def _worlds(self) -> list[World | RandomFamily]:
+        return [s if isinstance(s, RandomFamily) else self._world(s) for s in self.scenarios]
+
+    def _world(self, scenario: Scenario) -> World:
+        return World(draw_up(scenario, self.sizes), self.demand, self.spot_prices)

@@ -1,6 +1,6 @@
 """Clusters that each play an endless series of episodes: what all three env adapters share."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -12,9 +12,11 @@ from zonewise.envs.world.episode import Episode, EpisodeKey, Split
 class Streams:
     """Cluster `b` plays the training episodes 0, 1, 2... of `seeds[b]`."""
 
-    def __init__(self, draw: Callable[[EpisodeKey], Episode], seeds: Sequence[int]) -> None:
+    def __init__(
+        self, draw: Callable[[Sequence[EpisodeKey]], Sequence[Episode]], seeds: Sequence[int]
+    ) -> None:
         self._draw = draw
-        self.simulator = Simulator([draw(EpisodeKey(Split.TRAINING, seed, 0)) for seed in seeds])
+        self.simulator = Simulator(draw([EpisodeKey(Split.TRAINING, seed, 0) for seed in seeds]))
         self._charged = np.zeros_like(self.simulator.costs)
         self._seconds = np.zeros(len(seeds), np.int64)
 
@@ -29,10 +31,8 @@ class Streams:
         self._charged, self._seconds = costs, seconds
         return growth, elapsed
 
-    def next_episode(self, clusters: Iterable[int]) -> None:
-        episodes = {}
-        for b in clusters:
-            key = self.simulator.episodes[b].key
-            episodes[b] = self._draw(key._replace(number=key.number + 1))
-            self._charged[b] = self._seconds[b] = 0
-        self.simulator.load(episodes)
+    def next_episode(self, clusters: Sequence[int]) -> None:
+        keys = (self.simulator.episodes[b].key for b in clusters)
+        episodes = self._draw([key._replace(number=key.number + 1) for key in keys])
+        self._charged[clusters] = self._seconds[clusters] = 0
+        self.simulator.load(dict(zip(clusters, episodes, strict=True)))

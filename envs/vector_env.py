@@ -65,11 +65,11 @@ class ProvisioningVectorEnv(VectorEnv[Observation, Array, Array]):
         elif isinstance(seed, Sequence):
             if len(seed) != self.num_envs:
                 raise ValueError(f"Give one seed or {self.num_envs}, not {len(seed)}.")
-            self._streams = Streams(self.source.episode, seed)
+            self._streams = Streams(self.source.episodes, seed)
         else:
             super().reset(seed=seed)
             first = int(self.np_random.integers(2**62)) if seed is None else seed
-            self._streams = Streams(self.source.episode, range(first, first + self.num_envs))
+            self._streams = Streams(self.source.episodes, range(first, first + self.num_envs))
         self._ended[chosen] = False
         return self._observe(), self._info({})
 

@@ -58,7 +58,7 @@ class Search:
 
     def __init__(self, actor: Actor, source: Source, settings: Settings, seed: int) -> None:
         self._actor, self._source, self._settings, self._seed = actor, source, settings, seed
-        worlds = [source.episode(key) for key in self._keys(0)]
+        worlds = source.episodes(self._keys(0))
         self._directions = SPREAD * directions(actor.prior.numpy(), worlds, _basis())
 
     def update(self, number: int) -> int:
@@ -112,4 +112,4 @@ def _basis() -> Weights:
 
 def _try(actor: Actor, source: Source, keys: list[EpisodeKey], changes: Weights) -> Trials:
     torch.set_num_threads(1)
-    return try_changes(actor.numpy_weights, [source.episode(key) for key in keys], changes)
+    return try_changes(actor.numpy_weights, source.episodes(keys), changes)

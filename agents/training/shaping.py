@@ -54,7 +54,9 @@ class ShapedVecEnv(ProvisioningVecEnv):
     def _open(self, seeds: list[int]) -> Streams:
         worlds = self.num_envs // self.twins
         draw = lru_cache(2 * worlds)(self.source.episode)
-        return Streams(draw, np.repeat(seeds[:worlds], self.twins).tolist())
+        return Streams(
+            lambda keys: list(map(draw, keys)), np.repeat(seeds[:worlds], self.twins).tolist()
+        )
 
     def _started(self, clusters: Sequence[int]) -> None:
         simulator = self.streams.simulator

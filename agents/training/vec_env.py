@@ -69,7 +69,7 @@ class ProvisioningVecEnv(VecEnv):
         return np.array(self.streams.simulator.view.legal)
 
     def _open(self, seeds: list[int]) -> Streams:
-        return Streams(self.source.episode, seeds)
+        return Streams(self.source.episodes, seeds)
 
     def _observe(self) -> Observation:
         self._seen = observe(self.streams.simulator.view)

@@ -1,22 +1,36 @@
 """Small sums that many rules share."""
 
 import math
+from typing import Any
 
 import numpy as np
+from numba.cpython.unsafe.numbers import leading_zeros
+from numba.extending import overload
 
-from zonewise.envs.core.jit import rule
-from zonewise.envs.core.state import Record
+from zonewise.envs.core.codes import FREE_CPU, FREE_MEMORY
+from zonewise.envs.core.jit import rule, small_rule
+from zonewise.envs.core.state import Record, State
 
 
 @rule
-def signed(index: int) -> int:
+def signed(index: int | np.unsignedinteger) -> int:
     """A stored index as a plain integer. Rules are compiled again for each type of argument."""
     return np.int64(index)  # type: ignore[return-value]
 
 
 @rule
 def ceil_div(a: int, b: int) -> int:
-    return (a + b - 1) // b
+    """Neither may be negative. Unsigned division is quicker."""
+    return signed(np.uint64(a + b - 1) // np.uint64(b))
+
+
+def floor_log2(number: int) -> int:
+    return int(number).bit_length() - 1
+
+
+@overload(floor_log2, strict=False)
+def _compiled_floor_log2(number: Any) -> Any:
+    return lambda number: 63 - leading_zeros(np.int64(number))  # type: ignore[call-arg]
 
 
 @rule
@@ -37,12 +51,12 @@ def draw(clock: Record, choices: int) -> int:
     return int(clock.random * choices >> 31)
 
 
-@rule
-def pods_that_fit(workload: Record, most: float, cpu: float, memory: float) -> int:
+@small_rule
+def pods_that_fit(c: State, w: int, most: float, cpu: float, memory: float) -> int:
     """How many replicas, up to `most`, fit in this much CPU and memory.
 
     Multiplying is quicker than dividing, and the half keeps a rounding error from losing a pod.
     """
-    by_cpu = (max(cpu, 0) + 0.5) * workload.per_cpu
-    by_memory = (max(memory, 0) + 0.5) * workload.per_memory
+    by_cpu = (max(cpu, 0) + 0.5) * c.replicas_per[FREE_CPU, w]
+    by_memory = (max(memory, 0) + 0.5) * c.replicas_per[FREE_MEMORY, w]
     return int(min(max(most, 0), by_cpu, by_memory))

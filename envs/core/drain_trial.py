@@ -15,42 +15,58 @@ from zonewise.envs.core.pods import evictions_allowed
 from zonewise.envs.core.scheduler import host_floor
 from zonewise.envs.core.state import State, Table
 
-AMPLE = 4  # replicas of room beyond what one node needs, so that a count also answers for others
-
 
 @rule
 def list_destinations(c: State) -> None:
-    """Start a pass: list the nodes that evicted pods could move to."""
+    """Start a pass: list the nodes that evicted pods could move to, and total their room."""
     settings = c.settings
     settled_by = c.clock.tick - (settings.consolidate_after if settings.karpenter_rule else 0)
-    for word in range(words(c)):
+    for word in range(len(c.sets)):
         sets, settled = c.sets[word], 0
         members = sets.recent
         while members:
             n, members = take_first(word, members)
             settled |= place_of(n)[1] * (c.nodes[n].last_event <= settled_by)
+        unchanged = sets.destinations & sets.ready & ~sets.recent
+        members = sets.destinations & ~unchanged
+        while members:
+            n, members = take_first(word, members)
+            _withdraw_room(c, n)
         sets.recent ^= settled
         sets.destinations = sets.ready & ~sets.recent
-    c.clock.passes += 1
+        members = sets.destinations & ~unchanged
+        while members:
+            n, members = take_first(word, members)
+            _offer_room(c, n)
+
+
+@small_rule
+def _offer_room(c: State, n: int) -> None:
+    node, room = c.nodes[n], c.room[n]
+    slots, cpu, memory = node.free_slots, node.free_cpu, node.free_memory
+    for w in range(len(room)):
+        room[w] = pods_that_fit(c, w, slots, cpu, memory)
+        c.spare_room[w] += room[w]
+
+
+@small_rule
+def _withdraw_room(c: State, n: int) -> None:
+    for w in range(len(c.spare_room)):
+        c.spare_room[w] -= c.room[n, w]
 
 
 @small_rule
 def might_fit_elsewhere(c: State, n: int) -> bool:
-    """A quick test that most nodes fail: is there room for each workload's pods on their own?
+    """A quick test that most destinations fail: is there room for each workload on its own?
 
     The workload that failed last time nearly always fails again, so it is asked first.
     """
     node = c.nodes[n]
-    return _has_spare_room(c, node.tight_workload, node.room_needed) and _each_might_fit(c, n)
-
-
-@small_rule
-def _each_might_fit(c: State, n: int) -> bool:
-    node = c.nodes[n]
+    if node.room_needed > c.spare_room[node.tight_workload]:
+        return False
     for w in c.residents[n, : node.residents]:
-        own = pods_that_fit(c.workloads[w], node.free_slots, node.free_cpu, node.free_memory)
-        node.tight_workload, node.room_needed = w, c.placed[w, n].count + own
-        if not _has_spare_room(c, w, node.room_needed):
+        node.tight_workload, node.room_needed = w, c.placed[w, n].count + c.room[n, w]
+        if node.room_needed > c.spare_room[w]:
             return False
     return True
 
@@ -121,31 +137,8 @@ def _plan_onto_destinations(c: State, w: int) -> bool:
             n, members = take_first(word, members)
             node = c.nodes[n]
             cpu, memory = node.free_cpu - node.planned_cpu, node.free_memory - node.planned_memory
-            fitting = pods_that_fit(workload, min(pods, node.free_slots), cpu, memory)
+            fitting = pods_that_fit(c, w, min(pods, node.free_slots), cpu, memory)
             if fitting > 0 and not node.on_trial:
                 room += fitting
                 plan_onto(c, w, n)
     return bool(room >= pods)
-
-
-@small_rule
-def _has_spare_room(c: State, w: int, replicas: int) -> bool:
-    """Could the destinations take this many, by resources alone? A count lasts the pass."""
-    workload = c.workloads[w]
-    known = workload.spare_room_whole | (replicas <= workload.spare_room)
-    if not known & (workload.spare_room_at == c.clock.passes):
-        _count_spare_room(c, w, replicas + AMPLE)
-    return bool(replicas <= workload.spare_room)
-
-
-@rule
-def _count_spare_room(c: State, w: int, enough: int) -> None:
-    workload, total = c.workloads[w], 0
-    for word in range(words(c)):
-        members = c.sets[word].destinations & c.roomy[word, w]
-        while members and total < enough:
-            n, members = take_first(word, members)
-            node = c.nodes[n]
-            total += pods_that_fit(workload, node.free_slots, node.free_cpu, node.free_memory)
-    workload.spare_room, workload.spare_room_whole = total, total < enough
-    workload.spare_room_at = c.clock.passes

@@ -25,7 +25,7 @@ from zonewise.envs.core.meters import meter_tick
 from zonewise.envs.core.nodes import evict_from_draining, launch, remove_drained, tend_nodes
 from zonewise.envs.core.offerings import next_fargate_pod, survey
 from zonewise.envs.core.packing import fill, open_zones, plan_pending
-from zonewise.envs.core.prefetch import LINES_AT_ONCE, Ahead, aim_at, fetch
+from zonewise.envs.core.prefetch import Ahead, arrive_at, fetch
 from zonewise.envs.core.reference import by_reference
 from zonewise.envs.core.replica_sets import follow_demand
 from zonewise.envs.core.scale_down import scale_down, settle_replacement
@@ -54,15 +54,12 @@ def advance(batch: State, ahead: Ahead, actions: NDArray[np.int64]) -> int:
     for b in range(len(actions)):
         stage = batch.clock[b].stage
         if stage != ENDED and (stage > REVIEW or actions[b] != HOLD):
-            if b + 1 < len(actions):
-                aim_at(ahead, b + 1, batch.clock[b + 1])
-                fetch(ahead, LINES_AT_ONCE)
+            arrive_at(ahead, b)
             c = by_reference(cluster_at(batch, b))
             if stage <= REVIEW:
                 _act(c, actions[b])
             if stage <= REVIEW or _start(c):
                 _run(c, stage == REPLACE, ahead)
-            fetch(ahead, NEVER)
         slots = max(slots, batch.clock[b].slots)
     return slots
 
@@ -100,13 +97,15 @@ def _run(c: State, on_trial: bool, ahead: Ahead) -> None:
     for n in range(clock.slots if on_trial else 0):
         c.nodes[n].on_trial = False  # a refused replacement is tried afresh
     while True:
-        fetch(ahead, LINES_AT_ONCE)
+        fetch(ahead)
         if clock.stage == OPENING:
             update_prices(c)
             play_events(c)
             follow_demand(c)
+            fetch(ahead)
             tend_nodes(c)
             _drain_and_bind(c)
+            fetch(ahead)
             # Nothing is known to be idle yet in the first tick.
             clock.stage, clock.pool = REPLACE, 0 if clock.tick > 0 else NEVER
         while clock.pool < c.settings.pools:
@@ -118,8 +117,9 @@ def _run(c: State, on_trial: bool, ahead: Ahead) -> None:
                     c, p, clock.stage
                 )
             if offered:
-                fetch(ahead, LINES_AT_ONCE)
+                fetch(ahead)
                 describe(c, p, clock.stage)
+                fetch(ahead)
                 return
             clock.pool += 1
         clock.pool = 0

@@ -8,11 +8,18 @@ from typing import Any, TypeVar, cast
 import numba
 from numba.extending import register_jitable
 
+from zonewise.envs.core.short_loops import ShortLoopCompiler
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Rules allocate nothing, so they can do without reference counting, which would otherwise
 # cost more than the rules themselves.
-_OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_OPTIONS: dict[str, Any] = {
+    "_nrt": False,
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,
+    "pipeline_class": ShortLoopCompiler,
+}
 
 
 def rule(function: Function) -> Function:

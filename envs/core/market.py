@@ -30,8 +30,11 @@ def update_prices(c: State) -> None:
 @rule
 def play_events(c: State) -> None:
     lost = 0
-    while c.events[c.clock.next_event].tick <= c.clock.tick:
+    while c.clock.quiet_until <= c.clock.tick:
         event = c.events[c.clock.next_event]
+        c.clock.quiet_until = event.tick
+        if event.tick > c.clock.tick:
+            break
         c.clock.next_event += 1
         if event.kind == ROLLOUT:
             start_rollout(c, event.target)

@@ -1,21 +1,21 @@
 """Closing a tick: the objective's parts at the unit prices in the state, and operator measures."""
 
-from zonewise.envs.core.arithmetic import ceil_div, ticks_in
+from zonewise.envs.core.arithmetic import ceil_div
 from zonewise.envs.core.codes import (
+    BLOCKERS,
     BOOTING,
     CONSTRAINT,
     NO_CAPACITY,
     NO_FIT,
-    NONE,
     NOT_LAUNCHED,
     OFF,
     ON_ITS_WAY,
-    READY,
     SPOT,
     STARVED,
 )
 from zonewise.envs.core.jit import rule, small_rule
-from zonewise.envs.core.packing import REFUSAL_MEMORY_SECONDS
+from zonewise.envs.core.node_sets import size_of, words
+from zonewise.envs.core.packing import is_refusing
 from zonewise.envs.core.routing import hangs_on_cpu, route
 from zonewise.envs.core.state import Record, State, Table
 
@@ -62,21 +62,14 @@ def pool_surplus(pool: Record, pool_zones: Table, zones: Table) -> float:
 @rule
 def _count_fleet(c: State) -> None:
     fleet = c.fleet
-    fleet.staying[:] = 0
-    bill, largest_spot_pool, requested, allocatable = 0.0, 0, 0, 0
-    for n in range(c.clock.slots):
-        node = c.nodes[n]
-        billed, on_ec2 = node.phase >= BOOTING, node.fargate_workload == NONE
-        bill += node.price * billed
-        requested += (node.cpu - node.free_cpu) * billed
-        allocatable += node.cpu * billed
-        fleet.staying[node.blocker] += on_ec2 & (node.phase == READY)
-        spot_pool = c.offering_nodes[node.zone, node.option] * node.vcpu
-        is_spot = billed & on_ec2 & (node.option % 2 == SPOT)
-        largest_spot_pool = max(largest_spot_pool, spot_pool * is_spot)
-    fleet.bill, fleet.requested_cpu, fleet.allocatable_cpu = bill, requested, allocatable
-    vcpu = fullest = 0
+    bill = 0.0
+    for n in range(c.clock.slots):  # a running total would gather rounding errors
+        bill += c.nodes[n].price * (c.nodes[n].phase >= BOOTING)
+    fleet.bill = bill
+    vcpu = fullest = largest_spot_pool = 0
     for z in range(len(c.zones)):
+        for o in range(SPOT, len(c.options), 2):
+            largest_spot_pool = max(largest_spot_pool, c.offering_nodes[z, o] * c.options[o].vcpu)
         vcpu += c.zones[z].vcpu
         fullest = max(fullest, c.zones[z].vcpu)
     fleet.fullest_zone_share = fullest / max(vcpu, 1)
@@ -96,8 +89,9 @@ def _meter_nodes(c: State, hours: float) -> None:
     meters.ticks_with_nodes += fleet.fullest_zone_share > 0
     meters.fullest_zone_share += fleet.fullest_zone_share
     meters.largest_spot_pool_share += fleet.largest_spot_pool_share
-    for blocker in range(len(fleet.staying)):
-        meters.stayed[blocker] += fleet.staying[blocker]
+    for word in range(words(c)):
+        for blocker in range(len(BLOCKERS)):
+            meters.stayed[blocker] += size_of(c.sets[word].blocked[blocker] & c.sets[word].ready)
 
 
 @rule
@@ -107,8 +101,7 @@ def _meter_workloads(c: State, hours: float) -> None:
     hinted = hintable = single_zone = replicated = surplus = scale_in_surplus = 0
     refusing = False
     for z in range(len(c.zones)):
-        since = c.clock.tick - c.zones[z].refused_at
-        refusing |= since < ticks_in(c.settings, REFUSAL_MEMORY_SECONDS)
+        refusing |= is_refusing(c, z)
     for w in range(c.settings.workloads):
         workload = c.workloads[w]
         running = workload.bound - workload.starved

@@ -12,8 +12,9 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 from numba.extending import overload
 
-from zonewise.envs.core.codes import CORDONED, ELIGIBLE, FREE_CPU, FREE_MEMORY, READY
-from zonewise.envs.core.jit import rule
+from zonewise.envs.core.arithmetic import pods_that_fit
+from zonewise.envs.core.codes import BLOCKERS, CORDONED, ELIGIBLE, NEEDED, NONE, READY
+from zonewise.envs.core.jit import rule, small_rule
 from zonewise.envs.core.state import State
 
 
@@ -44,6 +45,7 @@ def enter_sets(c: State, n: int) -> None:
     for w in range(c.settings.workloads):
         suits = c.eligible[w, node.template] == ELIGIBLE
         c.suitable[word, w] = _with(c.suitable[word, w], bit, suits)
+    block(c, word, bit, NEEDED if node.fargate_workload == NONE else NONE)
     set_phase(c, n, node.phase)
     note_pod_event(c, n)
 
@@ -58,6 +60,22 @@ def set_phase(c: State, n: int, phase: int) -> None:
     sets.watched |= bit
 
 
+@small_rule
+def block(c: State, word: int, members: int, blocker: int) -> None:
+    """Record why these nodes stay."""
+    blocked = c.sets[word].blocked
+    for each in range(len(BLOCKERS)):
+        blocked[each] = _with(blocked[each], members, each == blocker)
+
+
+@rule
+def size_of(members: int) -> int:
+    left, size = np.uint64(members), 0
+    while left:  # compiles to one instruction
+        left, size = left & (left - np.uint64(1)), size + 1
+    return size
+
+
 @rule
 def note_pod_event(c: State, n: int) -> None:
     """Its room may have changed, and scale-down leaves it alone for a while."""
@@ -65,11 +83,9 @@ def note_pod_event(c: State, n: int) -> None:
     node.last_event, node.room_needed = c.clock.tick, 0
     c.sets[word].recent |= bit
     c.sets[word].watched |= bit
-    cpu = max(node.free_cpu, 0) if node.free_slots > 0 else -1
-    memory, roomy = max(node.free_memory, 0), c.roomy[word]
+    slots, cpu, memory, roomy = node.free_slots, node.free_cpu, node.free_memory, c.roomy[word]
     for w in range(len(roomy)):
-        fits = (c.requests[FREE_CPU, w] <= cpu) & (c.requests[FREE_MEMORY, w] <= memory)
-        roomy[w] = _with(roomy[w], bit, fits)
+        roomy[w] = _with(roomy[w], bit, pods_that_fit(c, w, slots, cpu, memory) > 0)
 
 
 @rule

@@ -7,7 +7,6 @@ from zonewise.envs.core.codes import (
     DRAINING,
     FAILING,
     FREE,
-    NEEDED,
     NEVER,
     NONE,
     READY,
@@ -74,7 +73,7 @@ def enrol(c: State, n: int) -> None:
     node.address_pods = template.address_pods
     node.planned_cpu = node.planned_memory = node.planned_pods = 0
     node.served = node.short = node.on_trial = False
-    node.blocker, node.replacement, node.unneeded_since = NEEDED, NONE, NEVER
+    node.replacement, node.unneeded_since = NONE, NEVER
     node.next_trial = node.declined_until = 0
     c.clock.slots = max(c.clock.slots, n + 1)
     enter_sets(c, n)
@@ -197,6 +196,8 @@ def _tally(c: State, n: int, sign: int) -> None:
     if node.phase >= BOOTING:
         pool.nodes += sign
         zone.vcpu += sign * node.vcpu
+        c.fleet.allocatable_cpu += sign * node.cpu
+        c.fleet.requested_cpu += sign * (node.cpu - node.free_cpu)
         c.pool_zones[node.pool, node.zone].vcpu += sign * node.vcpu
         c.pool_zones[node.pool, node.zone].nodes += sign
         c.offering_nodes[node.zone, node.option] += sign * (node.fargate_workload == NONE)

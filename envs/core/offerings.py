@@ -108,9 +108,10 @@ def _pack_zone(c: State, p: int, z: int, soft_is_hard: bool) -> None:
     for i in range(c.clock.queued):
         w = c.queue[i]
         workload, zones = c.workloads[w], c.replicas[w]
-        if zones[z].room == 0 or not c.may_use[w, p]:
+        most = zone_room(workload, zones, z, workload.zone_skew) if c.may_use[w, p] else 0
+        if most == 0:
             continue
-        most = min(zones[z].room, workload.host_limit)
+        most = min(most, workload.host_limit)
         if soft_is_hard:
             # Karpenter pins a spread pod to its emptiest zone, whatever the maxSkew.
             zone_skew, host_limit = spread_limits(workload, True)
@@ -118,7 +119,7 @@ def _pack_zone(c: State, p: int, z: int, soft_is_hard: bool) -> None:
         eligible, taken = c.eligible[w, first : first + options], 0
         for o in range(options):
             limit = min(most * (eligible[o] == ELIGIBLE), slots[o])
-            pods[o] = fitting = pods_that_fit(workload, limit, cpu[o], memory[o])
+            pods[o] = fitting = pods_that_fit(c, w, limit, cpu[o], memory[o])
             taken += fitting
         _add(cpu, pods, -workload.cpu, NEVER)
         _add(memory, pods, -workload.memory, NEVER)
@@ -187,8 +188,8 @@ def might_replace(c: State, p: int) -> bool:
         has_room = True
         for i in range(c.clock.queued):
             workload = c.workloads[c.queue[i]]
-            room = min(c.replicas[c.queue[i], z].room, workload.host_limit)
-            has_room &= workload.unplaced == 0 or room >= workload.unplaced
+            room = zone_room(workload, c.replicas[c.queue[i]], z, workload.zone_skew)
+            has_room &= min(room, workload.host_limit) >= workload.unplaced
         first = (p * len(c.zones) + z) * options
         offerings, templates = c.offerings[z], c.templates[first : first + options]
         for o in range(options if has_room else 0):

@@ -4,7 +4,7 @@ A plan moves no pod. It is kept in the `planned` fields, and leaves in `queue` t
 still have unplaced pods. Provisioning and scale-down both decide from it.
 """
 
-from zonewise.envs.core.arithmetic import pods_that_fit
+from zonewise.envs.core.arithmetic import pods_that_fit, signed
 from zonewise.envs.core.codes import BOOTING, ELIGIBLE, FAILING, FREE, NEVER, NONE, READY, SELECTED
 from zonewise.envs.core.jit import rule, small_rule
 from zonewise.envs.core.node_sets import take_first, words
@@ -88,7 +88,7 @@ def spread_limits(workload: Record, soft_is_hard: bool) -> tuple[int, int]:
 
 @small_rule
 def open_zones(c: State, w: int, only_existing: bool) -> None:
-    """Find the workload's zone domains, then the room in each.
+    """Find the workload's zone domains.
 
     Like Karpenter, count the zones where a node could be launched as well as those that have one.
     """
@@ -96,9 +96,7 @@ def open_zones(c: State, w: int, only_existing: bool) -> None:
     missing = 0
     for z in range(len(zones)):
         zones[z].feasible = zones[z].allowed & c.zones[z].live
-        ago = (c.clock.tick - c.zones[z].refused_at) * c.settings.tick_seconds
-        refusing = ago < REFUSAL_MEMORY_SECONDS
-        zones[z].domain = zones[z].feasible & (not (only_existing | refusing))
+        zones[z].domain = zones[z].feasible & (not (only_existing | is_refusing(c, z)))
         missing += c.zones[z].live & (not zones[z].domain)
     for n in range(c.clock.slots if workload.zone_skew > 0 and missing > 0 else 0):
         node = c.nodes[n]
@@ -106,7 +104,13 @@ def open_zones(c: State, w: int, only_existing: bool) -> None:
         if node.phase >= BOOTING and eligible & SELECTED:
             tolerated = eligible == ELIGIBLE and node.phase <= READY and not node.on_trial
             zones[node.zone].domain |= tolerated or not workload.hard_zone.honor_taints
-    _update_room(workload, zones)
+
+
+@rule
+def is_refusing(c: State, z: int) -> bool:
+    """Has a launch there been refused lately?"""
+    ago = (c.clock.tick - c.zones[z].refused_at) * c.settings.tick_seconds
+    return bool(ago < REFUSAL_MEMORY_SECONDS)
 
 
 @rule
@@ -126,9 +130,13 @@ def plan_onto(c: State, w: int, n: int) -> int:
         pods = int(node.fargate_workload == w and node.phase == BOOTING)
     elif c.eligible[w, node.template] == ELIGIBLE:
         slots = node.free_slots - node.planned_pods
-        most = min(zone.room, workload.host_limit - c.placed[w, n].count, slots)
+        most = min(workload.unplaced, workload.host_limit - c.placed[w, n].count, slots)
         cpu, memory = node.free_cpu - node.planned_cpu, node.free_memory - node.planned_memory
-        pods = pods_that_fit(workload, most, cpu, memory)
+        pods = pods_that_fit(c, w, most, cpu, memory)
+        if pods > 0:
+            pods = min(
+                pods, zone_room(workload, c.replicas[w], signed(node.zone), workload.zone_skew)
+            )
     else:
         pods = 0
     if pods > 0:
@@ -140,18 +148,24 @@ def plan_onto(c: State, w: int, n: int) -> int:
         node.planned_memory += pods * workload.memory
         zone.planned += pods
         workload.unplaced -= pods
-        _update_room(workload, c.replicas[w])
     return pods
 
 
-@rule
+@small_rule
 def zone_room(workload: Record, zones: Table, z: int, max_skew: int) -> int:
     """The most unplaced pods a zone can take while enough remain to keep the others within skew."""
     most = workload.unplaced
     if workload.fargate_pool == NONE:
         most = pinned_room(workload, zones, z, most)
-    if max_skew == 0 or most == 0:
-        return int(most)
+    return (
+        int(most)
+        if max_skew == 0 or most == 0
+        else _within_skew(workload, zones, z, max_skew, most)
+    )
+
+
+@rule
+def _within_skew(workload: Record, zones: Table, z: int, max_skew: int, most: int) -> int:
     domains = 1
     for y in range(len(zones)):
         domains += zones[y].domain & (y != z)
@@ -169,13 +183,3 @@ def zone_room(workload: Record, zones: Table, z: int, max_skew: int) -> int:
         else:
             most = pods - 1
     return least
-
-
-@small_rule
-def _update_room(workload: Record, zones: Table) -> None:
-    anywhere = not (workload.zone_skew or workload.zonal_volume or workload.zone_anti_affinity)
-    for z in range(len(zones)):
-        if anywhere or workload.unplaced == 0:
-            zones[z].room = workload.unplaced
-        else:
-            zones[z].room = zone_room(workload, zones, z, workload.zone_skew)

@@ -1,7 +1,8 @@
-"""Fetching the next cluster's memory while this one runs. A large batch outgrows the caches."""
+"""Fetching the next clusters' memory while one runs. A large batch outgrows the caches."""
 
 # mypy: disable-error-code="no-untyped-call, untyped-decorator, call-arg, import-untyped"
 
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,67 +10,89 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, overload
+from numpy.typing import NDArray
 
+from zonewise.envs.core.codes import NEVER
 from zonewise.envs.core.jit import rule
-from zonewise.envs.core.records import INT, record
-from zonewise.envs.core.state import CACHE_LINE, SCRATCH, Record, State, Table
+from zonewise.envs.core.records import INT, SMALL, record
+from zonewise.envs.core.state import CACHE_LINE, FIXED, SCRATCH, State, Table
 
-# Some memory of a cluster, in bytes. It moves with the tick, and grows with the node slots in use.
-SPAN = record(start=INT, per_cluster=INT, per_tick=INT, length=INT, per_slot=INT)
-AIM = record(cluster=INT, tick=INT, slots=INT, left=INT)
-LINES_AT_ONCE = 48  # the processor drops requests when it has many more than this in hand
+# Some memory of a cluster, in bytes. It may move with the tick, or matter only from a node slot on.
+PIECE = record(start=INT, per_cluster=INT, per_tick=SMALL, from_slot=SMALL)
+AIM = record(
+    cluster=INT, piece=INT, stop=INT
+)  # the next piece to fetch, and a cluster too far ahead
+PIECE_BYTES = 4 * CACHE_LINE
+PIECES_AT_ONCE = 8  # asking for more makes the processor wait
+CLUSTERS_AHEAD = 4  # long steps get ahead, to make up for short ones
 TICKS_A_STEP = 6
 CACHED_BYTES = 2**25  # a smaller batch stays in cache anyway
 SLOW_BYTES = 2**20  # a larger cluster takes too long for the wait to matter
 
-_BY_NODE = ("nodes", "residents")
+_BY_NODE = ("nodes", "residents", "room")
 _FIRST_FEW = ("waits", "planned")
-_LEFT_OUT = ("spot_price", "spot_risk", "events", "templates", "offerings", *SCRATCH)
+_LEFT_OUT = ("spot_price", "spot_risk", "events", "offerings", *FIXED, *SCRATCH)
 
 
 class Ahead(NamedTuple):
-    spans: Table  # those that a step is likely to touch
-    aim: Table  # (1,) the cluster being fetched, and how many of its spans are left
+    pieces: Table  # those that a step is likely to touch, by `from_slot`, closed by one at NEVER
+    aim: Table  # (1,)
+    clock: Table  # (clusters,)
 
 
 def look_ahead(batch: State) -> Ahead:
     """Valid for as long as the batch's arrays are. It changes the speed, and never a result."""
-    spans, aim = [], np.zeros(1, AIM)
-    size = sum(array.nbytes for array in batch)
-    if not CACHED_BYTES < size < SLOW_BYTES * len(batch.clock):
-        return Ahead(np.zeros(0, SPAN), aim)
-    for name, array in batch._asdict().items():
-        start, (cluster, *inner) = array.ctypes.data, array.strides
-        if name == "wanted":
-            spans.append((start, cluster, inner[0], min(cluster, TICKS_A_STEP * inner[0]), 0))
-        elif name == "placed":
-            spans += [(start + row, cluster, 0, 0, inner[1]) for row in range(0, cluster, inner[0])]
-        elif name in _BY_NODE:
-            spans.append((start, cluster, 0, 0, inner[0]))
-        elif name not in _LEFT_OUT:
-            spans.append((start, cluster, 0, CACHE_LINE if name in _FIRST_FEW else cluster, 0))
-    return Ahead(np.array(spans, SPAN), aim)
+    worthwhile = CACHED_BYTES < sum(array.nbytes for array in batch) < SLOW_BYTES * len(batch.clock)
+    arrays = batch._asdict() if worthwhile else {}
+    pieces = [piece for name, array in arrays.items() for piece in _pieces(name, array)]
+    pieces.sort(key=lambda piece: piece[-1])
+    return Ahead(np.array([*pieces, (0, 0, 0, NEVER)], PIECE), np.zeros(1, AIM), batch.clock)
+
+
+def _pieces(name: str, array: NDArray[Any]) -> Iterator[tuple[int, int, int, int]]:
+    start, (cluster, *inner) = array.ctypes.data, array.strides
+    length, rows, per_tick, per_slot = cluster, [0], 0, NEVER
+    if name == "wanted":
+        length, per_tick = min(cluster, TICKS_A_STEP * inner[0]), inner[0]
+    elif name == "placed":
+        length, rows, per_slot = inner[0], list(range(0, cluster, inner[0])), inner[1]
+    elif name in _BY_NODE:
+        per_slot = inner[0]
+    elif name in _FIRST_FEW:
+        length = CACHE_LINE
+    for row in rows if name not in _LEFT_OUT else ():
+        for at in range(0, length, PIECE_BYTES):
+            yield start + row + at, cluster, per_tick, at // per_slot
 
 
 @rule
-def aim_at(ahead: Ahead, b: int, clock: Record) -> None:
+def arrive_at(ahead: Ahead, b: int) -> None:
+    """Cluster `b` is about to run, so ask for all that is left of it."""
     aim = ahead.aim[0]
-    aim.cluster, aim.tick, aim.slots, aim.left = b, clock.tick, clock.slots, len(ahead.spans)
+    if not b <= aim.cluster <= b + CLUSTERS_AHEAD:
+        aim.cluster, aim.piece = b, 0
+    aim.stop = min(b + 1 + CLUSTERS_AHEAD, len(ahead.clock))
+    while aim.cluster == b:
+        fetch(ahead)
 
 
 @rule
-def fetch(ahead: Ahead, lines: int) -> None:
-    """Ask for about this many more cache lines, without waiting for them."""
+def fetch(ahead: Ahead) -> None:
+    """Ask for a few more pieces, without waiting for them."""
     aim = ahead.aim[0]
-    while lines > 0 and aim.left > 0:
-        aim.left -= 1
-        span = ahead.spans[aim.left]
-        start = span.start + aim.cluster * span.per_cluster + aim.tick * span.per_tick
-        end = start + span.length + aim.slots * span.per_slot
-        start -= start % CACHE_LINE
-        while start < end:
-            _ask_for(start)
-            start, lines = start + CACHE_LINE, lines - 1
+    if aim.cluster >= aim.stop:
+        return
+    b, first = aim.cluster, aim.piece
+    tick, slots = ahead.clock[b].tick, ahead.clock[b].slots
+    aim.piece += PIECES_AT_ONCE
+    for i in range(first, first + PIECES_AT_ONCE):
+        piece = ahead.pieces[i]
+        if piece.from_slot > slots:
+            aim.cluster, aim.piece = b + 1, 0
+            return
+        start = piece.start + b * piece.per_cluster + tick * piece.per_tick
+        for line in range(0, PIECE_BYTES, CACHE_LINE):
+            _ask_for(start + line)
 
 
 def _ask_for(address: int) -> None:

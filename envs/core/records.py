@@ -57,14 +57,15 @@ CLOCK = record(
     stage=INT,
     pool=INT,  # whose turn it is within the stage
     decisions=INT,
+    like=INT,  # the first cluster of the batch with the same blueprint
     warm_rounds=INT,  # done so far
     key=INT,  # from the episode's seed, for policies that draw lots
     random=INT,  # state of the generator that breaks ties
     next_event=INT,
+    quiet_until=INT,  # its tick, which spares a visit to memory that is seldom in cache
     hour=INT,
     slots=INT,  # node slots up to the last one in use
     queued=INT,  # entries of `queue`
-    passes=INT,  # of scale-down
     shortlisted=INT,  # entries of `shortlist`
     planned=INT,  # entries of `planned`
     priced_pool=INT,  # whose offerings the price list holds, or NONE if it is out of date
@@ -76,15 +77,15 @@ CLOCK = record(
     price_cap=REAL,  # which their replacement must be under
 )
 
-# Totals over the billed nodes. They are counted afresh in each tick in which the fleet changes.
+# Totals over the billed nodes.
 FLEET = record(
-    bill=REAL,
     allocatable_cpu=INT,
     requested_cpu=INT,
+    # Counted afresh in each tick in which the fleet changes
+    bill=REAL,
     fullest_zone_share=REAL,
     largest_spot_pool_share=REAL,
     surplus_vcpu=REAL,  # summed over the pools
-    staying=(SMALL, len(BLOCKERS)),  # Ready nodes, by their blocker
 )
 
 # A spread constraint, absent where max_skew is 0.
@@ -113,14 +114,9 @@ WORKLOAD = record(
     on_booting=SMALL,
     zone_skew=SMALL,
     host_limit=SMALL,
-    spare_room=SMALL,  # replicas that the destinations could take, by resources alone
-    spare_room_at=SMALL,  # the scale-down pass that counted them
-    spare_room_whole=FLAG,  # or else the count stopped once it had enough
     # Fixed
     cpu=INT,
     memory=INT,
-    per_cpu=REAL,  # replicas for each millicore, infinite with no request
-    per_memory=REAL,
     price=REAL,
     waiting_price=REAL,
     gb_per_hour=REAL,  # for each wanted replica
@@ -160,7 +156,6 @@ REPLICAS = record(
     hard_count=SMALL,  # as the scheduler's hard zone constraint counts them
     soft_count=SMALL,
     planned=SMALL,  # bound, as changed by the plan
-    room=SMALL,  # pods that the plan may still put here
     hints=SMALL,  # endpoints hinted to this zone
     hint_target=REAL,
     allowed=FLAG,  # some pool can run the workload here
@@ -192,7 +187,6 @@ NODE = record(
     pool=INDEX,
     tight_workload=np.uint16,
     phase=np.uint8,
-    blocker=np.uint8,
     on_trial=FLAG,
     short=FLAG,  # its address pool is below target
     served=FLAG,
@@ -223,6 +217,7 @@ NODE_SETS = record(
     recent=INT,  # a pod came or went too lately for scale-down
     watched=INT,  # may have a boot, a reclaim, a drain or addresses to see to
     destinations=INT,  # that evicted pods could move to, in this pass of scale-down
+    blocked=(INT, len(BLOCKERS)),  # by why scale-down last left them. Fargate nodes are in none.
 )
 
 # A node under consideration by the scheduler, by scale-in or by scale-down.

@@ -1,16 +1,12 @@
 """Following demand: new pods, scale-in and rolling updates."""
 
-import numpy as np
-
-from zonewise.envs.core.arithmetic import scaled_up, signed
+from zonewise.envs.core.arithmetic import floor_log2, scaled_up, signed
 from zonewise.envs.core.jit import rule
 from zonewise.envs.core.meters import zone_surplus
 from zonewise.envs.core.node_sets import take_first, words
 from zonewise.envs.core.pods import remove_pod
 from zonewise.envs.core.scheduler import draw_best
 from zonewise.envs.core.state import Record, State
-
-_LOG2 = np.log2(np.arange(2**16).clip(1)).astype(np.uint8)  # rounded down
 
 
 @rule
@@ -75,7 +71,7 @@ def _scale_in(c: State, w: int, pods: int, outdated_first: bool) -> None:
             n, members = take_first(word, members)
             placed, candidate = c.placed[w, n], c.shortlist[listed]
             candidate.node = n
-            candidate.fixed_score = 32 * placed.count - _LOG2[1 + c.clock.tick - placed.since]
+            candidate.fixed_score = 32 * placed.count - floor_log2(1 + c.clock.tick - placed.since)
             listed += 1
     shortlist = c.shortlist[:listed]
     for _ in range(pods):

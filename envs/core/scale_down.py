@@ -3,7 +3,7 @@
 Each node that stays keeps the reason in `blocker`.
 """
 
-from zonewise.envs.core.arithmetic import scaled_up, signed, ticks_in
+from zonewise.envs.core.arithmetic import ceil_div, scaled_up, signed, ticks_in
 from zonewise.envs.core.codes import (
     CORDONED,
     DECLINED,
@@ -26,10 +26,10 @@ from zonewise.envs.core.drain_trial import (
     pods_fit_elsewhere,
 )
 from zonewise.envs.core.jit import inlined, rule, small_rule
-from zonewise.envs.core.node_sets import set_phase, take_first, words
+from zonewise.envs.core.node_sets import block, place_of, set_phase, take_first, words
 from zonewise.envs.core.nodes import start_drain
 from zonewise.envs.core.offerings import has_spot_choices, might_replace, survey
-from zonewise.envs.core.state import Record, State
+from zonewise.envs.core.state import State
 
 KEEP, DELETE, SWAP = range(3)
 MAX_CANDIDATES = 100  # a pass, as in Karpenter; larger pools take turns
@@ -56,7 +56,7 @@ def settle_replacement(c: State, replacement: int) -> None:
         node = c.nodes[n]
         if node.on_trial and replacement == NONE:
             node.declined_until = c.clock.tick + ticks_in(c.settings, DECLINE_SECONDS)
-            _block(c, node, DECLINED)
+            _block(c, n, DECLINED)
         elif node.on_trial:
             set_phase(c, n, CORDONED)
             node.replacement = replacement
@@ -66,32 +66,7 @@ def settle_replacement(c: State, replacement: int) -> None:
 @rule
 def _consolidate(c: State, p: int) -> bool:
     """Empty nodes first, then several nodes at once, then one. The first to act ends the pass."""
-    settings, tick = c.settings, c.clock.tick
-    budget, listed = _node_budget(c, p), 0
-    for word in range(words(c)):
-        ready = c.sets[word].ready & c.pool_nodes[word, p]
-        members = ready & c.sets[word].recent
-        while members:
-            n, members = take_first(word, members)
-            _block(c, c.nodes[n], TOO_RECENT)
-        members = ready & c.sets[word].destinations
-        while members:
-            n, members = take_first(word, members)
-            node = c.nodes[n]
-            if budget <= 0:
-                _block(c, node, NODE_BUDGET)
-            elif node.pods == 0:
-                start_drain(c, n)
-                budget -= 1
-            elif settings.only_empty:
-                _block(c, node, NEEDED)
-            elif node.next_trial <= tick:
-                if settings.spot_to_spot or node.option % 2 != SPOT or might_fit_elsewhere(c, n):
-                    listed = _list_by_saving(c, n, listed)
-                else:
-                    _block(c, node, NEEDED)
-                    _rest(c, n)
-    listed = _drop_protected(c, listed)
+    budget, listed = _list_candidates(c, p)
     if budget <= 0:
         return False
 
@@ -109,7 +84,7 @@ def _consolidate(c: State, p: int) -> bool:
     while outcome == KEEP and first < listed:
         count, outcome = 1, _try(c, p, first, 1)
         if outcome == KEEP:
-            _rest(c, c.shortlist[first].node)
+            c.nodes[c.shortlist[first].node].next_trial = _next_turn(c)
             first += 1
     for i in range(first, first + count if outcome != KEEP else 0):
         if outcome == DELETE:
@@ -117,6 +92,34 @@ def _consolidate(c: State, p: int) -> bool:
         else:
             c.nodes[c.shortlist[i].node].on_trial = True
     return outcome == SWAP
+
+
+@small_rule
+def _list_candidates(c: State, p: int) -> tuple[int, int]:
+    """Drain the empty nodes, and shortlist those worth a trial. Returns the budget left, too."""
+    only_empty, spot_to_spot = c.settings.only_empty, c.settings.spot_to_spot
+    tick, rested = c.clock.tick, _next_turn(c)
+    budget, listed = _node_budget(c, p), 0
+    for word in range(words(c)):
+        ready = c.sets[word].ready & c.pool_nodes[word, p]
+        members, needed = ready & c.sets[word].destinations, 0
+        while members and budget > 0:
+            n, members = take_first(word, members)
+            node, bit = c.nodes[n], place_of(n)[1]
+            if node.pods == 0:
+                start_drain(c, n)
+                budget -= 1
+            elif only_empty:
+                needed |= bit
+            elif node.next_trial <= tick:
+                if spot_to_spot or node.option % 2 != SPOT or might_fit_elsewhere(c, n):
+                    listed = _list_by_saving(c, n, listed)
+                else:
+                    needed, node.next_trial = needed | bit, rested
+        block(c, word, ready & c.sets[word].recent, TOO_RECENT)
+        block(c, word, needed, NEEDED)
+        block(c, word, members, NODE_BUDGET)
+    return budget, _drop_protected(c, listed)
 
 
 @rule
@@ -132,17 +135,15 @@ def _node_budget(c: State, p: int) -> int:
 
 
 @small_rule
-def _block(c: State, node: Record, blocker: int) -> None:
-    if blocker != node.blocker:
-        c.fleet.staying[node.blocker] -= 1
-        c.fleet.staying[blocker] += 1
-        node.blocker = blocker
+def _block(c: State, n: int, blocker: int) -> None:
+    word, bit = place_of(signed(n))
+    block(c, word, bit, blocker)
 
 
 @small_rule
-def _rest(c: State, n: int) -> None:
+def _next_turn(c: State) -> int:
     """In a large cluster, a node that has been tried gives the others their turn."""
-    c.nodes[n].next_trial = c.clock.tick + 1 + c.clock.slots // MAX_CANDIDATES
+    return int(c.clock.tick + ceil_div(c.clock.slots + 1, MAX_CANDIDATES))
 
 
 @small_rule
@@ -162,12 +163,12 @@ def _list_by_saving(c: State, n: int, listed: int) -> int:
 def _drop_protected(c: State, listed: int) -> int:
     kept = 0
     for i in range(listed):
-        node = c.nodes[c.shortlist[i].node]
-        if is_protected(c, c.shortlist[i].node):
-            _block(c, node, DISRUPTION_BUDGET)
-            _rest(c, c.shortlist[i].node)
+        n = c.shortlist[i].node
+        if is_protected(c, n):
+            _block(c, n, DISRUPTION_BUDGET)
+            c.nodes[n].next_trial = _next_turn(c)
         else:
-            c.shortlist[kept].node = c.shortlist[i].node
+            c.shortlist[kept].node = n
             kept += 1
     return kept
 
@@ -189,10 +190,9 @@ def _try(c: State, p: int, first: int, count: int) -> int:
     if outcome == KEEP and may_swap and _has_replacement(c, p, first, count):
         outcome = SWAP if count > 1 or not all_spot or has_spot_choices(c) else KEEP
     for i in range(first, first + count):
-        node = c.nodes[c.shortlist[i].node]
-        node.on_trial = False
-        if count == 1 and outcome == KEEP:
-            _block(c, node, DECLINED if declined and blocker != SPREAD else blocker)
+        c.nodes[c.shortlist[i].node].on_trial = False
+    if count == 1 and outcome == KEEP:
+        _block(c, c.shortlist[first].node, DECLINED if declined and blocker != SPREAD else blocker)
     return outcome
 
 
@@ -228,7 +228,7 @@ def _remove_unneeded(c: State, p: int) -> None:
         has_turn = deletions < MAX_EMPTY_DELETIONS if node.pods == 0 else not draining
         if node.next_trial > tick and not (ripe and has_turn):
             continue
-        _rest(c, n)
+        node.next_trial = _next_turn(c)
         used = 1 - min(node.free_cpu / node.cpu, node.free_memory / node.memory)
         blocker = NONE
         if used > settings.utilisation_threshold:
@@ -240,12 +240,12 @@ def _remove_unneeded(c: State, p: int) -> None:
             blocker = pods_fit_elsewhere(c, 0, 1, False)
             node.on_trial = False
         if blocker != NONE:
-            _block(c, node, blocker)
+            _block(c, n, blocker)
             node.unneeded_since = NEVER
         elif ripe and has_turn:
             deletions += 1
             draining |= node.pods > 0
             start_drain(c, n)
         else:
-            _block(c, node, NODE_BUDGET if ripe else TOO_RECENT)
+            _block(c, n, NODE_BUDGET if ripe else TOO_RECENT)
             node.unneeded_since = min(node.unneeded_since, tick)

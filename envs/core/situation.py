@@ -20,6 +20,7 @@ from zonewise.envs.core.codes import (
 )
 from zonewise.envs.core.jit import rule, small_rule
 from zonewise.envs.core.offerings import GIB, next_fargate_pod
+from zonewise.envs.core.packing import zone_room
 from zonewise.envs.core.pods import ASSUMED_CPU, ASSUMED_MEMORY
 from zonewise.envs.core.price_list import describe_offerings, mean_pod, mean_pods
 from zonewise.envs.core.routing import hangs_on_cpu, level_zones_give_hints
@@ -154,7 +155,8 @@ def _describe_workloads(c: State, p: int, decision: int) -> None:
             surge = min(workload.unplaced, workload.created - workload.wanted)
             seen.unplaced_surge += surge * workload.price
             for z in range(len(c.zones)):
-                c.zone_situation[z].takeable_value += c.replicas[w, z].room * workload.price
+                room = zone_room(workload, c.replicas[w], z, workload.zone_skew)
+                c.zone_situation[z].takeable_value += room * workload.price
     seen.eviction_cost = seen.unplaced_waiting * c.settings.disruption_hours
 
 

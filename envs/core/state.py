@@ -28,7 +28,7 @@ class State(NamedTuple):
     meters: Record
     fleet: Record
     workloads: Table  # (workloads,)
-    requests: NDArray[np.int64]  # (2, workloads) their CPU and memory again, to vectorise over
+    replicas_per: NDArray[np.float64]  # (2, workloads) millicore and byte; infinite with no request
     replicas: Table  # (workloads, zones)
     placed: Table  # (workloads, nodes)
     cohorts: Table  # (workloads, cohorts), oldest first
@@ -41,6 +41,8 @@ class State(NamedTuple):
     hosts: NDArray[np.int64]  # (words, workloads) run a replica
     suitable: NDArray[np.int64]  # (words, workloads) pass its selectors and tolerations
     roomy: NDArray[np.int64]  # (words, workloads) have room for a replica
+    room: NDArray[np.int16]  # (nodes, workloads) replicas that each destination could take
+    spare_room: NDArray[np.int32]  # (workloads,) and that all of them could
     pools: Table  # (pools,)
     pool_zones: Table  # (pools, zones)
     pool_subnets: NDArray[np.bool_]  # (pools, subnets)
@@ -89,6 +91,8 @@ class Sizes(NamedTuple):
         return Sizes(*map(max, self, other))
 
 
+# No rule writes these, so clusters with one blueprint read the first one's, which is in cache.
+FIXED = ("settings", "replicas_per", "eligible", "may_use", "pool_subnets", "options", "templates")
 SCRATCH = ("shortlist", "trial_room", "trial_pods")
 CACHE_LINE = 64  # bytes
 COHORTS = 8  # a later cohort joins the newest, which only overstates its wait
@@ -107,7 +111,7 @@ def allocate(sizes: Sizes, clusters: tuple[int, ...] = ()) -> State:
         meters=array(records.METERS),
         fleet=array(records.FLEET),
         workloads=array(records.WORKLOAD, workloads),
-        requests=array(np.int64, 2, workloads),
+        replicas_per=array(np.float64, 2, workloads),
         replicas=array(records.REPLICAS, workloads, zones),
         placed=array(records.PLACED, workloads, nodes),
         cohorts=array(records.COHORT, workloads, COHORTS),
@@ -120,6 +124,8 @@ def allocate(sizes: Sizes, clusters: tuple[int, ...] = ()) -> State:
         hosts=array(np.int64, words, workloads),
         suitable=array(np.int64, words, workloads),
         roomy=array(np.int64, words, workloads),
+        room=array(np.int16, nodes, workloads),
+        spare_room=array(np.int32, workloads),
         pools=array(records.POOL, pools),
         pool_zones=array(records.POOL_ZONE, pools, zones),
         pool_subnets=array(np.bool_, pools, subnets),
@@ -164,14 +170,16 @@ def _zeros_in_one_block(layout: Sequence[Any]) -> Iterator[NDArray[Any]]:
 @inlined
 def cluster_at(batch: State, b: int) -> State:
     """One cluster of a batch, sharing its memory. The rules call it `c`."""
+    like = batch.clock[b].like
     # fmt: off
     return State(
-        batch.settings[b], batch.clock[b], batch.meters[b], batch.fleet[b], batch.workloads[b],
-        batch.requests[b], batch.replicas[b], batch.placed[b], batch.cohorts[b], batch.eligible[b],
-        batch.may_use[b], batch.nodes[b], batch.residents[b], batch.sets[b], batch.pool_nodes[b],
-        batch.hosts[b], batch.suitable[b], batch.roomy[b], batch.pools[b], batch.pool_zones[b],
-        batch.pool_subnets[b], batch.zones[b], batch.subnets[b], batch.options[b],
-        batch.offerings[b], batch.offering_nodes[b], batch.templates[b], batch.waits[b],
+        batch.settings[like], batch.clock[b], batch.meters[b], batch.fleet[b], batch.workloads[b],
+        batch.replicas_per[like], batch.replicas[b], batch.placed[b], batch.cohorts[b],
+        batch.eligible[like], batch.may_use[like], batch.nodes[b], batch.residents[b],
+        batch.sets[b], batch.pool_nodes[b], batch.hosts[b], batch.suitable[b], batch.roomy[b],
+        batch.room[b], batch.spare_room[b], batch.pools[b], batch.pool_zones[b],
+        batch.pool_subnets[like], batch.zones[b], batch.subnets[b], batch.options[like],
+        batch.offerings[b], batch.offering_nodes[b], batch.templates[like], batch.waits[b],
         batch.wanted[b], batch.spot_price[b], batch.spot_risk[b], batch.events[b],
         batch.situation[b], batch.zone_situation[b], batch.subnet_situation[b], batch.fit[b],
         batch.legal[b], batch.queue[b], batch.planned[b], batch.new_nodes[b], batch.new_room[b],

@@ -1,10 +1,12 @@
 """Wanted replicas over an episode: daily cycles, noise, bursts, batch jobs or a trace."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 
 from zonewise.envs.blueprint import Blueprint
-from zonewise.envs.scenario.workloads import Autoscaling
+from zonewise.envs.scenario.schema import Scenario
 from zonewise.envs.traces.series import DemandTrace
 
 DAY = 86400
@@ -15,73 +17,97 @@ BLEND_SECONDS = 3600  # from the replicas of a listed start to the modelled load
 Load = NDArray[np.float32]  # (workloads, ticks), as a multiple of `replicas`
 
 
-def draw_demand(
-    plan: Blueprint, rng: np.random.Generator, trace: DemandTrace | None = None
-) -> NDArray[np.int32]:
-    """(ticks, workloads) replicas."""
-    scenario = plan.scenario
-    wanted = np.zeros((plan.sizes.workloads, scenario.ticks), np.float32)
-    for row, workload in zip(wanted, plan.workloads, strict=False):
-        row[:] = workload.replicas
-        for rescale in sorted(workload.schedule, key=lambda rescale: rescale.at):
-            row[scenario.in_ticks(rescale.at) :] = rescale.replicas
+class Demand:
+    """What is the same in every episode is worked out once."""
 
-    scaled = [w for w, workload in enumerate(plan.workloads) if workload.autoscaling]
-    scalers = [workload.autoscaling for workload in plan.workloads if workload.autoscaling]
-    if scalers:
-        seconds = np.arange(scenario.ticks, dtype=np.float32) * scenario.tick
-        if trace:
-            load = _window(trace, scenario.ticks, scenario.tick, rng)[_columns(plan, trace)]
-        else:
-            load = _modelled(scalers, seconds, scenario.tick, rng)
-        if not scenario.starts_warm and scenario.nodes:
-            load += (1 - load[:, :1]) * np.maximum(0, 1 - seconds / BLEND_SECONDS)
-        first, desired = wanted[:, 0].copy(), np.ceil(wanted[scaled] * load - 1e-3)
-        delays = np.array([scenario.in_ticks(scaler.scale_down_delay) for scaler in scalers])
-        for delay in set(delays.tolist()):
-            desired[delays == delay] = _trailing_max(desired[delays == delay], 1 + delay)
-        bounds = np.array([(s.min_replicas, s.max_replicas) for s in scalers], np.float32)
-        wanted[scaled] = desired.clip(bounds[:, :1], bounds[:, 1:], out=desired)
-        if not scenario.starts_warm and scenario.nodes:
-            wanted[:, 0] = first
+    def __init__(self, plan: Blueprint, trace: DemandTrace | None = None) -> None:
+        self._plan, self._trace, scenario = plan, trace, plan.scenario
+        self._scheduled = np.zeros((plan.sizes.workloads, scenario.ticks), np.float32)
+        for row, workload in zip(self._scheduled, plan.workloads, strict=False):
+            row[:] = workload.replicas
+            for rescale in sorted(workload.schedule, key=lambda rescale: rescale.at):
+                row[scenario.in_ticks(rescale.at) :] = rescale.replicas
+        self._batches = [(w, each.batch) for w, each in enumerate(plan.workloads) if each.batch]
 
-    for row, workload in zip(wanted, plan.workloads, strict=False):
-        if batch := workload.batch:
-            starts = arrivals(batch.jobs_per_day, scenario.ticks, scenario.tick, rng)
+        # The rest is about the autoscaled workloads, in columns of (autoscaled, 1).
+        self._scaled = np.flatnonzero([bool(w.autoscaling) for w in plan.workloads])
+        self._scalers = scalers = [w.autoscaling for w in plan.workloads if w.autoscaling]
+        self._amplitude = _column([np.log(s.daily_swing) / 2 for s in scalers])
+        self._peak = _column([3600 * s.peak_hour for s in scalers])
+        self._noise = _column([s.noise for s in scalers])
+        self._fewest = _column([s.min_replicas for s in scalers])
+        self._most = _column([s.max_replicas for s in scalers])
+        delays = np.array([scenario.in_ticks(s.scale_down_delay) for s in scalers])
+        self._by_delay = {delay: np.flatnonzero(delays == delay) for delay in set(delays.tolist())}
+        amplitude = self._amplitude
+        self._log_mean = amplitude**2 / 4 - amplitude**4 / 64 * (amplitude < 2)  # of the cycle
+
+        self._seconds = np.arange(scenario.ticks, dtype=np.float32) * scenario.tick
+        knot = np.floor(self._seconds / NOISE_SECONDS)
+        self._past_knot = self._seconds / NOISE_SECONDS - knot
+        self._ticks_after_knot = np.bincount(knot.astype(np.intp))
+
+    def draw(self, rng: np.random.Generator) -> NDArray[np.int32]:
+        """(ticks, workloads) replicas."""
+        scenario, wanted = self._plan.scenario, self._scheduled.copy()
+        if self._scalers:
+            wanted[self._scaled] = self._autoscaled(rng)
+        for w, batch in self._batches:
+            starts = arrivals(batch.jobs_per_day, scenario, rng)
             lengths = batch.duration / scenario.tick * rng.lognormal(0, 0.3, len(starts))
             for start, length in zip(starts, lengths, strict=True):
-                row[start : start + max(1, round(length))] += batch.parallelism
-    return wanted.T.astype(np.int32, order="C")
+                wanted[w, start : start + max(1, round(length))] += batch.parallelism
+        return wanted.T.astype(np.int32, order="C")
+
+    def _autoscaled(self, rng: np.random.Generator) -> NDArray[np.float32]:
+        """(autoscaled, ticks) replicas, as the HPA would follow the load."""
+        scenario, trace = self._plan.scenario, self._trace
+        if trace:
+            load = _window(trace, scenario.ticks, scenario.tick, rng)[_columns(self._plan, trace)]
+        else:
+            load = self._modelled(rng)
+        starts_listed = scenario.nodes and not scenario.starts_warm
+        if starts_listed:
+            load += (1 - load[:, :1]) * np.maximum(0, 1 - self._seconds / BLEND_SECONDS)
+        desired = np.ceil(self._scheduled[self._scaled] * load - 1e-3)
+        for delay, rows in self._by_delay.items():
+            desired[rows] = _trailing_max(desired[rows], 1 + delay)
+        np.minimum(np.maximum(desired, self._fewest, out=desired), self._most, out=desired)
+        if starts_listed:
+            desired[:, 0] = self._scheduled[self._scaled, 0]
+        return desired
+
+    def _modelled(self, rng: np.random.Generator) -> Load:
+        scenario, ticks = self._plan.scenario, self._ticks_after_knot
+        peak = self._peak + rng.uniform(-PEAK_JITTER_SECONDS, PEAK_JITTER_SECONDS)
+        log_load = self._amplitude * np.cos((self._seconds - peak) * np.float32(2 * np.pi / DAY))
+        log_load -= self._log_mean
+
+        # Half of the noise's variance is shared, as the services of a site rise and fall together.
+        knots = rng.standard_normal((len(self._scalers) + 1, len(ticks) + 1), np.float32)
+        knots = (knots[1:] + knots[0]) * self._noise * np.float32(np.sqrt(0.5))
+        noise = (knots[:, 1:] - knots[:, :-1]).repeat(ticks, axis=1) * self._past_knot
+        log_load += noise + knots[:, :-1].repeat(ticks, axis=1)
+
+        load: Load = np.exp(log_load, out=log_load)
+        for i, scaler in enumerate(self._scalers):
+            for start in arrivals(scaler.bursts_per_day, scenario, rng):
+                end = start + max(1, scaler.burst_duration // scenario.tick)
+                load[i, start:end] *= scaler.burst_size
+        return load
 
 
-def arrivals(per_day: float, ticks: int, tick: int, rng: np.random.Generator) -> list[int]:
+def arrivals(per_day: float, scenario: Scenario, rng: np.random.Generator) -> list[int]:
     """The ticks of a Poisson process."""
-    count = rng.poisson(per_day * ticks * tick / DAY)
+    if not per_day:
+        return []
+    ticks = scenario.ticks
+    count = rng.poisson(per_day * ticks * scenario.tick / DAY)
     return [int(share * ticks) for share in rng.random(count).tolist()] if count else []
 
 
-def _modelled(
-    scalers: list[Autoscaling], seconds: NDArray[np.float32], tick: int, rng: np.random.Generator
-) -> Load:
-    rows = [(np.log(s.daily_swing) / 2, 3600 * s.peak_hour, s.noise) for s in scalers]
-    amplitude, peak, noise = np.array(rows, np.float32).T[:, :, None]
-    peak += rng.uniform(-PEAK_JITTER_SECONDS, PEAK_JITTER_SECONDS)
-    log_load = amplitude * np.cos((seconds - peak) * np.float32(2 * np.pi / DAY))
-    log_load -= amplitude**2 / 4 - amplitude**4 / 64 * (amplitude < 2)  # so that the mean is 1
-
-    # Half of the noise's variance is shared, as the services of one site rise and fall together.
-    knot = np.floor(seconds / NOISE_SECONDS)
-    between = seconds / NOISE_SECONDS - knot
-    knots = rng.standard_normal((len(scalers) + 1, int(knot[-1]) + 2), np.float32)
-    knots = (knots[1:] + knots[0]) * noise * np.float32(np.sqrt(0.5))
-    ticks = np.bincount(knot.astype(np.intp))  # after each knot
-    log_load += knots[:, :-1].repeat(ticks, axis=1) + np.diff(knots).repeat(ticks, axis=1) * between
-
-    load: Load = np.exp(log_load)
-    for row, scaler in zip(load, scalers, strict=True):
-        for start in arrivals(scaler.bursts_per_day, len(seconds), tick, rng):
-            row[start : start + max(1, scaler.burst_duration // tick)] *= scaler.burst_size
-    return load
+def _column(values: Sequence[float]) -> NDArray[np.float32]:
+    return np.array(values, np.float32)[:, None]
 
 
 def _window(trace: DemandTrace, ticks: int, tick: int, rng: np.random.Generator) -> Load:

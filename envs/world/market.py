@@ -1,6 +1,7 @@
 """Spot prices, the spot-capacity signal, and the faults of an episode."""
 
 import zlib
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +13,7 @@ from zonewise.envs.core.codes import ON_DEMAND, OUTAGE, RECLAIM, SPOT, STOCK_OUT
 from zonewise.envs.core.state import Table
 from zonewise.envs.scenario.base import CAPACITY_TYPES
 from zonewise.envs.scenario.catalogue import match_types
+from zonewise.envs.scenario.schema import Scenario
 from zonewise.envs.traces.matching import match_spot_prices
 from zonewise.envs.traces.series import SpotTrace
 from zonewise.envs.world.demand import arrivals
@@ -27,17 +29,22 @@ _TYPE, _ZONE, _DRIFT, _RATE, _REGION, _SIGNAL, _FAULT = range(7)
 
 
 class SpotMarket:
-    """One episode's spot pools. Arrays are (hours, zones, types)."""
+    """The spot pools of an episode for each seed. Arrays are (seeds, hours, zones, types)."""
 
-    def __init__(self, plan: Blueprint, seed: int) -> None:
-        self._plan, self._seed, self._market = plan, seed, plan.scenario.market
-        self._hours = np.arange(-(-plan.scenario.ticks * plan.scenario.tick // 3600))[:, None, None]
-        self._types = mix(seed, [zlib.crc32(t.name.encode()) for t in plan.types])
-        self._pools = mix(self._types, np.arange(len(plan.zones))[:, None])
-        self._pool_hours = mix(self._pools, self._hours)
-        self._level, rate, self._noise = normal(self._pools, [[[_ZONE]], [[_RATE]], [[_SIGNAL]]])
+    def __init__(self, plan: Blueprint, seeds: Sequence[int]) -> None:
+        self._plan, self._market = plan, plan.scenario.market
+        self._seeds = np.reshape(seeds, (-1, 1, 1, 1))
+        self._hours = np.arange(hours_in(plan.scenario))[:, None, None]
+        self._types = mix(self._seeds, [zlib.crc32(t.name.encode()) for t in plan.types])
+        pools = mix(self._types, np.arange(len(plan.zones))[:, None])
+        self._pool_hours = mix(pools, self._hours)
+        self._level, rate, self._noise = normal(
+            pools, np.reshape([_ZONE, _RATE, _SIGNAL], (3, 1, 1, 1, 1))
+        )
         # The log of a pool's relative rate of faults.
-        self._fragility = POOL_SPREAD * rate + REGION_SPREAD * normal(seed, _REGION, self._hours)
+        self._fragility = POOL_SPREAD * rate + REGION_SPREAD * normal(
+            self._seeds, _REGION, self._hours
+        )
 
     def prices(self, trace: SpotTrace | None = None) -> NDArray[np.float32]:
         """USD an hour: a fixed level for each pool and a slow drift, or else the trace's."""
@@ -49,13 +56,13 @@ class SpotMarket:
         level = on_demand * np.minimum(market.spot_ratio * factors[:, None] * np.exp(spread), 1)
         for t, instance_type in enumerate(plan.types if market.spot_prices else ()):
             for zone, stated in market.spot_prices.get(instance_type.name, {}).items():
-                level[plan.zones.index(zone), t] = stated
+                level[..., plan.zones.index(zone), t] = stated
         steps = market.hourly_drift * normal(self._pool_hours, _DRIFT)
-        price = level * np.exp(steps.cumsum(axis=0) - steps[0])
+        price = level * np.exp(steps.cumsum(axis=1) - steps[:, :1])
         if trace:
             recorded = match_spot_prices(trace, plan.zones, plan.types).price
-            first = int(uniform(self._seed)[0] * max(len(recorded) - len(price) + 1, 1))
-            window = recorded[(first + self._hours.ravel()) % len(recorded)]
+            first = uniform(self._seeds) * max(len(recorded) - len(self._hours) + 1, 1)
+            window = recorded[(first.astype(int) + self._hours)[..., 0, 0] % len(recorded)]
             price = np.where(np.isnan(window), price, window)
         return np.asarray(price, np.float32)
 
@@ -65,14 +72,17 @@ class SpotMarket:
         steps = 6 + 2 * log_rate / np.log(10) + SIGNAL_NOISE * self._noise
         return np.asarray(np.clip(np.rint(steps), 0, 8), np.int8)
 
-    def faults(self) -> Table:
+    def faults(self) -> list[Table]:
         """Reclaims, each followed by a stock-out, and stock-outs alone: one an hour at most."""
         scenario, market = self._plan.scenario, self._market
         rates = (market.reclaims_per_day, market.stock_outs_per_day)
         bounds = np.cumsum([*rates, ON_DEMAND_STOCK_OUTS * market.stock_outs_per_day]) / 24
         exposure = -np.log(uniform(self._pool_hours, _FAULT)) / np.exp(self._fragility)
-        hour, zone, instance_type = hits = np.nonzero(exposure < bounds[-1])
-        cause, minute, length, share = uniform(self._pool_hours[hits], np.arange(4)[:, None] + 9)
+        hits = np.flatnonzero(exposure < bounds[-1])
+        episode, hour, zone, instance_type = np.unravel_index(hits, exposure.shape)
+        cause, minute, length, share = uniform(
+            self._pool_hours.take(hits), np.arange(4)[:, None] + 9
+        )
         cause = np.searchsorted(bounds, cause * bounds[-1])
         events = np.zeros(len(hour), records.EVENT)
         events["tick"] = (hour + minute) * 3600 // scenario.tick
@@ -83,13 +93,17 @@ class SpotMarket:
         seconds = market.stock_out_duration * (length / (1 - length)) ** 0.63
         events["until"] = events["tick"] + np.minimum(seconds // scenario.tick, scenario.ticks) + 1
         events["share"] = np.where(share < WHOLE_POOL_CHANCE, 1, 0.1 + (1 - share) * 1.05)
-        return events
+        return np.split(events, np.searchsorted(episode, range(1, len(self._seeds))))
+
+
+def hours_in(scenario: Scenario) -> int:
+    return -(-scenario.ticks * scenario.tick // 3600)
 
 
 def outages_and_scripted(plan: Blueprint, rng: np.random.Generator) -> list[Event]:
     scenario, market, zones = plan.scenario, plan.scenario.market, range(len(plan.zones))
     events: list[Event] = []
-    for tick in arrivals(market.outages_per_day, scenario.ticks, scenario.tick, rng):
+    for tick in arrivals(market.outages_per_day, scenario, rng):
         until = tick + scenario.in_ticks(market.outage_duration)
         events.append((tick, OUTAGE, int(rng.integers(len(zones))), 0, until, 1))
     names = [t.name for t in plan.types]

@@ -3,12 +3,13 @@
 import numpy as np
 
 from zonewise.envs.core.codes import BOOTING, CORDONED, ELIGIBLE, FREE, NEVER, NONE, READY
+from zonewise.envs.core.state import FIXED
 from zonewise.envs.objective import PARTS
 from zonewise.envs.world.episode import EpisodeKey, Split
 
 
 def episodes(source, count, seed=0):
-    return [source.episode(EpisodeKey(Split.TEST, seed, number)) for number in range(count)]
+    return source.episodes([EpisodeKey(Split.TEST, seed, number) for number in range(count)])
 
 
 def erratic_actions(legal, rng):
@@ -24,6 +25,8 @@ def check_state(simulator):
     _check_addresses(simulator)
     _check_room(simulator.state)
     _check_sets(simulator.state)
+    _check_fleet(simulator.state)
+    _check_fixed(simulator)
 
 
 def check_totals(measures, rewards):
@@ -101,7 +104,31 @@ def _check_sets(state):
     assert (members(state.hosts) == hosts).all()
     listed = np.arange(hosts.shape[2]) < nodes["residents"][..., None]
     assert state.residents[listed].tolist() == np.nonzero(hosts)[2].tolist()
-    has_room = nodes["free_slots"][..., None] > 0
+    exists = np.arange(hosts.shape[2]) < state.settings["workloads"][:, None, None]
+    room = nodes["free_slots"][..., None].clip(0) * exists
     for request in ("cpu", "memory"):
-        has_room = has_room & (workloads[request] <= nodes[f"free_{request}"].clip(0)[..., None])
-    assert (members(state.roomy) == has_room)[in_use].all()
+        fitting = nodes[f"free_{request}"].clip(0)[..., None] // workloads[request].clip(1)
+        room = np.where(workloads[request] > 0, np.minimum(room, fitting), room)
+    assert (members(state.roomy) == (room > 0))[in_use].all()
+
+    destinations = members(state.sets["destinations"])
+    assert (state.room == room)[destinations & ~members(state.sets["recent"])].all()
+    assert (state.spare_room == (state.room * destinations[..., None]).sum(axis=1)).all()
+    blockers = members(state.sets["blocked"]).sum(axis=2)
+    assert (blockers == (nodes["fargate_workload"] == NONE))[in_use].all()
+
+
+def _check_fleet(state):
+    nodes, billed = state.nodes, state.nodes["phase"] >= BOOTING
+    requested = nodes["cpu"] - nodes["free_cpu"]
+    assert (state.fleet["allocatable_cpu"] == nodes["cpu"].sum(axis=1, where=billed)).all()
+    assert (state.fleet["requested_cpu"] == requested.sum(axis=1, where=billed)).all()
+
+
+def _check_fixed(simulator):
+    """The arrays that a cluster reads from another are still those of its own blueprint."""
+    for episode, like in zip(simulator.episodes, simulator.state.clock["like"], strict=True):
+        for name in FIXED:
+            own = getattr(episode.plan.state, name)
+            shared = getattr(simulator.state, name)[(like, *map(slice, own.shape))]
+            assert (shared == own).all()

@@ -78,7 +78,7 @@ class AlwaysLaunch(Policy):
 )
 def test_erratic_play_breaks_no_invariant(scenario, overrides, clusters):
     source = Source.open(scenario, {"duration": "90m"} | overrides)
-    streams, rng = Streams(source.episode, range(clusters)), np.random.default_rng(0)
+    streams, rng = Streams(source.episodes, range(clusters)), np.random.default_rng(0)
     simulator, rewards, stalled = streams.simulator, np.zeros(clusters), np.zeros(clusters)
     while True:
         check_state(simulator)
@@ -112,7 +112,7 @@ def test_a_batch_too_large_for_the_caches_plays_as_a_small_one_does():
         load_policy("karpenter"),
     )
     many = play(policy, batch * 150)
-    assert len(look_ahead(many.state).spans)
+    assert len(look_ahead(many.state).pieces) > 1
     np.testing.assert_equal(many.costs, np.tile(play(policy, batch).costs, (150, 1)))
 
 
@@ -137,9 +137,21 @@ def test_pods_that_fit_loses_none_to_rounding():
     for request, pods in zip(
         rng.integers(1, 2**36, 2000), rng.integers(1, 1000, 2000), strict=True
     ):
-        workload = SimpleNamespace(per_cpu=np.inf, per_memory=1 / request)
+        c = SimpleNamespace(replicas_per=np.array([[np.inf], [1 / request]]))
         for room in (pods * request, pods * request - 1):
-            assert pods_that_fit(workload, 1000, -5, room) == room // request
+            assert pods_that_fit(c, 0, 1000, -5, room) == room // request
+
+
+def test_clusters_with_one_blueprint_play_on_when_the_first_is_replaced():
+    drawn = episodes(Source.open(["web-shop", "uneven-zones"], {"duration": "1h"}), 8)
+    alike = [each for each in drawn if each.plan is drawn[0].plan]
+    other = next(each for each in drawn if each not in alike)
+    policy, simulator = load_policy("karpenter"), Simulator(alike[:2])
+    simulator.load({0: other})
+    while not simulator.ended.all():
+        simulator.step(policy.act(simulator.view))
+    alone = [results(policy, [episode])[0] for episode in (other, alike[1])]
+    np.testing.assert_equal([measure(simulator, b) for b in range(2)], alone)
 
 
 def test_a_slot_keeps_nothing_of_its_last_episode():

@@ -56,6 +56,26 @@ def test_no_two_keys_share_a_world():
     assert len({world.spot_price.tobytes() for world in worlds}) == len(Split)
 
 
+def test_episodes_drawn_together_are_those_drawn_alone(tmp_path):
+    trace = tmp_path / "prices.json"
+    history = [
+        {
+            "AvailabilityZone": "us-west-2a",
+            "InstanceType": "m6i.xlarge",
+            "SpotPrice": 0.05 + hour / 1000,
+            "Timestamp": f"2024-01-{1 + hour // 24:02}T{hour % 24:02}:00:00+00:00",
+        }
+        for hour in range(72)
+    ]
+    trace.write_text(json.dumps({"SpotPriceHistory": history}))
+    keys = [EpisodeKey(Split.TEST, 0, number) for number in (*range(60), 0)]
+    source = Source.open(["web-shop", "spot-crunch", "random"], spot_prices=trace)
+    for key, episode in zip(keys, source.episodes(keys), strict=True):
+        alone = source.episode(key)
+        for name in ("key", "seed", "wanted", "spot_price", "spot_risk", "events"):
+            np.testing.assert_array_equal(getattr(episode, name), getattr(alone, name))
+
+
 def test_a_demand_trace_shapes_the_autoscaled_workloads_only(tmp_path):
     trace = tmp_path / "demand.csv"
     trace.write_text("time,load\n2024-01-01 00:00,10\n2024-01-01 01:00,30\n")

@@ -2,6 +2,8 @@
 
 from collections import Counter
 
+import numpy as np
+
 from zonewise.agents.policy import Policy
 from zonewise.agents.registry import load_policy
 from zonewise.agents.rollout import play
@@ -95,7 +97,9 @@ class Cluster:
 
     @property
     def blockers(self):
-        return Counter(BLOCKERS[blocker] for blocker in self.nodes["blocker"])
+        slots = np.flatnonzero(self._billed)[:, None]
+        blocked = self.state.sets["blocked"][slots[:, 0] // 64] >> slots % 64 & 1
+        return Counter(BLOCKERS[blocker] for blocker in np.nonzero(blocked)[1])
 
     @property
     def free_addresses(self):

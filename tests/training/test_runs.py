@@ -55,9 +55,12 @@ def test_a_timed_run_is_repeated_exactly_from_its_folder_and_its_steps(tmp_path)
 
 def test_training_sees_no_test_episode_and_draws_the_baselines_beside_the_agent(tmp_path):
     folder = new_run(tmp_path / "run", steps=UPDATE)
-    with mock.patch.object(Source, "episode", autospec=True, side_effect=Source.episode) as draw:
+    with mock.patch.object(Source, "episodes", autospec=True, side_effect=Source.episodes) as draw:
         train(folder)
-    assert {call.args[1].split for call in draw.mock_calls} == {Split.TRAINING, Split.VALIDATION}
+    assert {key.split for call in draw.mock_calls for key in call.args[1]} == {
+        Split.TRAINING,
+        Split.VALIDATION,
+    }
     for line in ("agent", "karpenter"):
         curves = EventAccumulator(str(folder.path / "tensorboard" / line)).Reload()
         for part in ("excess", *PARTS):

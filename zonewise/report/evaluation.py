@@ -54,7 +54,7 @@ def draw_scenario(
 
     worst = scenario.policies[summary.subject].worst_episodes[0].episode
     numbers = list(dict.fromkeys([scenario.typical_episode, worst]))
-    episodes = [source.episode(key) for key in episode_keys(seed, numbers)]
+    episodes = source.episodes(episode_keys(seed, numbers))
     replays = {p: replay(policies[p], episodes) for p in _replayed(summary.subject, scenario)}
     excess = {policy: mean["excess"] for policy, mean in means.items()}
     return Figures(
