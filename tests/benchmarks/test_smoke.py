@@ -1,15 +1,17 @@
 import re
+import sys
 
 import zonewise
 from benchmarks import ablation, results
-from benchmarks.__main__ import main
+from benchmarks.processes import run
 from benchmarks.table import Row, line
 
 
-def test_the_smallest_benchmark_prints_its_figure_target_and_memory(capsys):
-    assert main(["--quick", "--only", "env"]) == 0
+def test_the_smallest_benchmark_prints_its_figure_target_and_memory():
+    # As a command: a child's peak memory starts from its parent's, and pytest's can be large.
+    printed = run(sys.executable, "-m", "benchmarks", "--quick", "--only", "env").stdout
     row = r"gym.make, 1 x web-shop +[\d,.]+ steps/s +>= 4,000 +\d+ .* cluster-days/s; 2 resets"
-    assert re.search(row, capsys.readouterr().out)
+    assert re.search(row, printed)
 
 
 def test_a_figure_on_the_wrong_side_of_its_target_is_missed():
