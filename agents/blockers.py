@@ -51,7 +51,7 @@ def _rules(simulator: Simulator, w: int) -> Iterator[Rule]:
         "any node that they may use has room for.",
     )
     yield state.zones["live"][0, :, None], "Every zone that they may use is down."
-    room = [zone_room(pod, state.replicas[0, w], z, pod["zone_skew"]) for z in range(shape[1])]
+    room = [zone_room(pod, state.replicas[0, w], z, pod["zone_skew"], 1) for z in range(shape[1])]
     yield np.array(room)[:, None] > 0, _zone_rules(workload)
     yield (
         pools["vcpu"] + vcpu <= pools["limit"],

@@ -121,10 +121,17 @@ FEATURES = {
     ),
 }
 
-_TINY = np.float32(1e-6)
+
+@cache
+def _number(value: float) -> Array:
+    """As an array, since NumPy would convert a plain number at every use."""
+    return np.array(value, np.float32)
+
+
+_TINY = _number(1e-6)
 _ALLOCATABLE_GIB = 0.88 / 2**30  # for each byte that a type has, roughly
-_WORST = np.float32(np.exp(3))  # times the best offering's price; anything dearer counts as this
-_LARGEST = np.float32(0.999 * np.exp(LIMIT))
+_WORST = math.exp(3)  # times the best offering's price; anything dearer counts as this
+_LARGEST = 0.999 * math.exp(LIMIT)
 _CALM = np.exp(np.float32(-7 * 0.8))
 _LOG_2 = np.float32(np.log(2))
 
@@ -276,14 +283,14 @@ def _highest(positive: Array) -> Array:
     return bits.view(np.float32).reshape(positive.shape[:-1])
 
 
-def _clip(values: Array, low: float, high: float | np.float32) -> Array:
+def _clip(values: Array, low: float, high: float) -> Array:
     """In place."""
-    return values.clip(np.float32(low), np.float32(high), out=values)
+    return values.clip(_number(low), _number(high), out=values)
 
 
 def _log_one_plus(values: Array) -> Array:
     """In place."""
-    values += 1
+    values += _number(1)
     return np.log(_clip(values, 1, _LARGEST), out=values)
 
 
@@ -294,13 +301,13 @@ class _RatioTable:
         fields = list(record.names or ())
         self._a = np.array([fields.index(a) for a, _, _ in ratios.values()])
         self._b = np.array([fields.index(b) for _, b, _ in ratios.values()])
-        self._k = np.array([k or 1 for _, _, k in ratios.values()], np.float32)
-        self._offset = np.array([k is not None for _, _, k in ratios.values()], np.float32)
+        self._k = np.array([[k or 1 for _, _, k in ratios.values()]], np.float32)
+        self._offset = np.array([[k is not None for _, _, k in ratios.values()]], np.float32)
 
     def write(self, rows: Array, out: Array) -> None:
         ratios = rows.take(self._a, axis=1) / (rows.take(self._b, axis=1) * self._k + _TINY)
-        logs = np.log(ratios + self._offset + _TINY)
-        logs.clip(-LIMIT, LIMIT, out=out.reshape(len(rows), -1)[:, : logs.shape[1]])
+        logs = _clip(np.log(ratios + self._offset + _TINY), -LIMIT, LIMIT)
+        out.reshape(len(rows), -1)[:, : logs.shape[1]] = logs
 
 
 _POOL_TABLE = _RatioTable(POOL_RATIOS, records.SITUATION)

@@ -100,10 +100,10 @@ class Simulator:
         self._note_likeness()
 
     def _note_likeness(self) -> None:
+        """Point each cluster at the one whose `state.FIXED` arrays it reads."""
         first: dict[Blueprint, int] = {}
-        self.state.clock["like"] = [
-            first.setdefault(e.plan, b) for b, e in enumerate(self.episodes)
-        ]
+        like = [first.setdefault(episode.plan, b) for b, episode in enumerate(self.episodes)]
+        self.state.clock["like"] = like
 
     def _advance(self, actions: NDArray[np.int64]) -> None:
         slots = engine.advance(self.state, self._ahead, actions)

@@ -54,9 +54,8 @@ class ShapedVecEnv(ProvisioningVecEnv):
     def _open(self, seeds: list[int]) -> Streams:
         worlds = self.num_envs // self.twins
         draw = lru_cache(2 * worlds)(self.source.episode)
-        return Streams(
-            lambda keys: list(map(draw, keys)), np.repeat(seeds[:worlds], self.twins).tolist()
-        )
+        twinned = np.repeat(seeds[:worlds], self.twins).tolist()
+        return Streams(lambda keys: [draw(key) for key in keys], twinned)
 
     def _started(self, clusters: Sequence[int]) -> None:
         simulator = self.streams.simulator

@@ -108,14 +108,13 @@ def _pack_zone(c: State, p: int, z: int, soft_is_hard: bool) -> None:
     for i in range(c.clock.queued):
         w = c.queue[i]
         workload, zones = c.workloads[w], c.replicas[w]
-        most = zone_room(workload, zones, z, workload.zone_skew) if c.may_use[w, p] else 0
-        if most == 0:
+        most = zone_room(workload, zones, z, workload.zone_skew, workload.host_limit)
+        if most == 0 or not c.may_use[w, p]:
             continue
-        most = min(most, workload.host_limit)
         if soft_is_hard:
             # Karpenter pins a spread pod to its emptiest zone, whatever the maxSkew.
             zone_skew, host_limit = spread_limits(workload, True)
-            most = min(most, host_limit, zone_room(workload, zones, z, min(zone_skew, 1)))
+            most = zone_room(workload, zones, z, min(zone_skew, 1), min(most, host_limit))
         eligible, taken = c.eligible[w, first : first + options], 0
         for o in range(options):
             limit = min(most * (eligible[o] == ELIGIBLE), slots[o])
@@ -185,14 +184,11 @@ def might_replace(c: State, p: int) -> bool:
         memory += workload.unplaced * workload.memory
     options, cap = len(c.options), c.clock.price_cap
     for z in range(len(c.zones)):
-        has_room = True
-        for i in range(c.clock.queued):
-            workload = c.workloads[c.queue[i]]
-            room = zone_room(workload, c.replicas[c.queue[i]], z, workload.zone_skew)
-            has_room &= min(room, workload.host_limit) >= workload.unplaced
+        if not _takes_whole_queue(c, z):
+            continue
         first = (p * len(c.zones) + z) * options
         offerings, templates = c.offerings[z], c.templates[first : first + options]
-        for o in range(options if has_room else 0):
+        for o in range(options):
             template = templates[o]
             holds = template.allowed & (template.free_cpu >= cpu) & (template.free_memory >= memory)
             if holds & (offerings[o].price < cap):
@@ -202,6 +198,17 @@ def might_replace(c: State, p: int) -> bool:
                 if holds:
                     return True
     return False
+
+
+@small_rule
+def _takes_whole_queue(c: State, z: int) -> bool:
+    """Would spread and volumes let one node in this zone take every unplaced pod?"""
+    for w in c.queue[: c.clock.queued]:
+        workload = c.workloads[w]
+        room = zone_room(workload, c.replicas[w], z, workload.zone_skew, workload.host_limit)
+        if room < workload.unplaced:
+            return False
+    return True
 
 
 @rule

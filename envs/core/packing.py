@@ -4,7 +4,7 @@ A plan moves no pod. It is kept in the `planned` fields, and leaves in `queue` t
 still have unplaced pods. Provisioning and scale-down both decide from it.
 """
 
-from zonewise.envs.core.arithmetic import pods_that_fit, signed
+from zonewise.envs.core.arithmetic import ceil_div, pods_that_fit, signed
 from zonewise.envs.core.codes import BOOTING, ELIGIBLE, FAILING, FREE, NEVER, NONE, READY, SELECTED
 from zonewise.envs.core.jit import rule, small_rule
 from zonewise.envs.core.node_sets import take_first, words
@@ -130,13 +130,10 @@ def plan_onto(c: State, w: int, n: int) -> int:
         pods = int(node.fargate_workload == w and node.phase == BOOTING)
     elif c.eligible[w, node.template] == ELIGIBLE:
         slots = node.free_slots - node.planned_pods
-        most = min(workload.unplaced, workload.host_limit - c.placed[w, n].count, slots)
+        most = min(workload.host_limit - c.placed[w, n].count, slots)
         cpu, memory = node.free_cpu - node.planned_cpu, node.free_memory - node.planned_memory
         pods = pods_that_fit(c, w, most, cpu, memory)
-        if pods > 0:
-            pods = min(
-                pods, zone_room(workload, c.replicas[w], signed(node.zone), workload.zone_skew)
-            )
+        pods = zone_room(workload, c.replicas[w], signed(node.zone), workload.zone_skew, pods)
     else:
         pods = 0
     if pods > 0:
@@ -152,34 +149,30 @@ def plan_onto(c: State, w: int, n: int) -> int:
 
 
 @small_rule
-def zone_room(workload: Record, zones: Table, z: int, max_skew: int) -> int:
-    """The most unplaced pods a zone can take while enough remain to keep the others within skew."""
-    most = workload.unplaced
+def zone_room(workload: Record, zones: Table, z: int, max_skew: int, at_most: int) -> int:
+    """How many unplaced pods, up to `at_most`, the plan may put in a zone."""
+    pods = workload.unplaced
     if workload.fargate_pool == NONE:
-        most = pinned_room(workload, zones, z, most)
-    return (
-        int(most)
-        if max_skew == 0 or most == 0
-        else _within_skew(workload, zones, z, max_skew, most)
-    )
+        pods = pinned_room(workload, zones, z, pods)
+    pods = min(pods, at_most)
+    return int(_within_skew(workload, zones, z, max_skew, pods) if max_skew and pods else pods)
 
 
-@rule
-def _within_skew(workload: Record, zones: Table, z: int, max_skew: int, most: int) -> int:
+@small_rule
+def _within_skew(workload: Record, zones: Table, z: int, max_skew: int, pods: int) -> int:
+    """The most, up to `pods`, that leave enough unplaced to keep the other zones within skew."""
     domains = 1
     for y in range(len(zones)):
         domains += zones[y].domain & (y != z)
     if domains < workload.hard_zone.min_domains:
-        return int(max(0, min(most, max_skew - zones[z].planned)))
-    least = 0
-    while least < most:
-        pods = needed = (least + most + 1) // 2
+        return int(max(0, min(pods, max_skew - zones[z].planned)))
+    while pods > 0:  # Newton's method: each pod fewer also spares one in each zone that lags
+        shortfall, spared = pods - workload.unplaced, 1
         for y in range(len(zones)):
-            lacking = zones[z].planned + pods - max_skew - zones[y].planned
-            lacking = max(lacking, 0) * (zones[y].domain & (y != z))
-            needed += lacking if zones[y].feasible else lacking * NEVER
-        if needed <= workload.unplaced:
-            least = pods
-        else:
-            most = pods - 1
-    return least
+            lag = zones[z].planned + pods - max_skew - zones[y].planned
+            cost = (zones[y].domain & (y != z) & (lag > 0)) * (1 if zones[y].feasible else NEVER)
+            shortfall, spared = shortfall + lag * cost, spared + cost
+        if shortfall <= 0:
+            return pods
+        pods -= ceil_div(shortfall, spared)
+    return 0

@@ -19,9 +19,8 @@ from zonewise.envs.core.state import CACHE_LINE, FIXED, SCRATCH, State, Table
 
 # Some memory of a cluster, in bytes. It may move with the tick, or matter only from a node slot on.
 PIECE = record(start=INT, per_cluster=INT, per_tick=SMALL, from_slot=SMALL)
-AIM = record(
-    cluster=INT, piece=INT, stop=INT
-)  # the next piece to fetch, and a cluster too far ahead
+# The next piece to fetch, and the first cluster that is too far ahead.
+AIM = record(cluster=INT, piece=INT, stop=INT)
 PIECE_BYTES = 4 * CACHE_LINE
 PIECES_AT_ONCE = 8  # asking for more makes the processor wait
 CLUSTERS_AHEAD = 4  # long steps get ahead, to make up for short ones
@@ -31,7 +30,7 @@ SLOW_BYTES = 2**20  # a larger cluster takes too long for the wait to matter
 
 _BY_NODE = ("nodes", "residents", "room")
 _FIRST_FEW = ("waits", "planned")
-_LEFT_OUT = ("spot_price", "spot_risk", "events", "offerings", *FIXED, *SCRATCH)
+_LEFT_OUT = ("spot_price", "spot_risk", "events", "offerings", "cohorts", *FIXED, *SCRATCH)
 
 
 class Ahead(NamedTuple):

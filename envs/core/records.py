@@ -229,6 +229,7 @@ CANDIDATE = record(
     siblings=SMALL,
     fixed_score=SMALL,
     spread=SMALL,
+    place=INDEX,  # the first entries list the places of the feasible nodes, and then of the best
     tried=INDEX,  # of its residents, in a drain trial
 )
 

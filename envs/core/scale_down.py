@@ -1,6 +1,6 @@
 """Removing nodes, by Karpenter's consolidation (v1.14) or cluster-autoscaler's rule (1.36).
 
-Each node that stays keeps the reason in `blocker`.
+Each node that stays is put in the `blocked` set of its reason.
 """
 
 from zonewise.envs.core.arithmetic import ceil_div, scaled_up, signed, ticks_in
@@ -216,11 +216,12 @@ def _remove_unneeded(c: State, p: int) -> None:
     """A node goes once it has been under the threshold, with room elsewhere, for long enough."""
     settings, tick = c.settings, c.clock.tick
     cooled = tick - c.clock.last_launch >= settings.delay_after_add
-    deletions, draining = 0, False
-    for n in range(c.clock.slots):
+    slots, deletions, draining = c.clock.slots, 0, False
+    for n in range(slots):
         draining |= c.nodes[n].phase > CORDONED and c.nodes[n].pods > 0
-    for turn in range(2 * c.clock.slots):  # empty nodes first, so that no drain counts on them
-        with_pods, n = divmod(turn, c.clock.slots)
+    for turn in range(2 * slots):  # empty nodes first, so that no drain counts on them
+        with_pods = turn >= slots
+        n = turn - slots * with_pods
         node = c.nodes[n]
         if node.phase != READY or node.pool != p or (node.pods > 0) != with_pods:
             continue

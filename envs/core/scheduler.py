@@ -94,6 +94,7 @@ def best_candidate(c: State, w: int) -> int:
         passes = zone.feasible & (candidate.pods < host_limit)
         candidate.score = candidate.fixed_score if passes else NONE
         zone.scored |= passes
+        shortlist[feasible].place = i
         feasible += passes
     workload.constrained = feasible == 0 and len(shortlist) > 0
     if feasible == 0:
@@ -127,15 +128,11 @@ def draw_best(clock: Record, shortlist: Table) -> int:
     """The place of the highest score in the list. Ties are uniformly random."""
     top, ties = NONE, 0
     for i in range(len(shortlist)):
-        score = shortlist[i].score
-        ties = ties * (score <= top) + (score >= top)
-        top = max(top, score)
-    skipped = draw(clock, ties)
+        top = max(top, shortlist[i].score)
     for i in range(len(shortlist)):
-        skipped -= shortlist[i].score == top
-        if skipped < 0:
-            return i
-    return NONE
+        shortlist[ties].place = i
+        ties += shortlist[i].score == top
+    return signed(shortlist[draw(clock, ties)].place)
 
 
 @rule
@@ -219,15 +216,13 @@ def _add_spread_scores(workload: Record, zones: Table, shortlist: Table, feasibl
         host_weight = math.log(feasible + 2)
         offset += workload.soft_host.max_skew - 1
     low, high = NEVER, 0
-    for i in range(len(shortlist)):
-        candidate = shortlist[i]
-        if candidate.score != NONE:
-            crowd = zones[candidate.zone].soft_count * zone_weight
-            candidate.spread = int(crowd + candidate.siblings * host_weight + offset)
-            low, high = min(low, candidate.spread), max(high, candidate.spread)
-    for i in range(len(shortlist)):
-        candidate = shortlist[i]
-        if candidate.score != NONE:
-            # Exact for integers this small, and quicker than an integer division.
-            spread = int(100 * (high + low - candidate.spread) / high) if high > 0 else 100
-            candidate.score += SPREAD_WEIGHT * spread
+    for i in range(feasible):
+        candidate = shortlist[shortlist[i].place]
+        crowd = zones[candidate.zone].soft_count * zone_weight
+        candidate.spread = int(crowd + candidate.siblings * host_weight + offset)
+        low, high = min(low, candidate.spread), max(high, candidate.spread)
+    for i in range(feasible):
+        candidate = shortlist[shortlist[i].place]
+        # Exact for integers this small, and quicker than an integer division.
+        spread = int(100 * (high + low - candidate.spread) / high) if high > 0 else 100
+        candidate.score += SPREAD_WEIGHT * spread

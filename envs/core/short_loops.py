@@ -14,6 +14,8 @@ from numba.core.compiler_machinery import register_pass
 from numba.core.lowering import Lower
 from numba.core.typed_passes import NativeLowering
 
+_HINT = "llvm.loop.unroll.runtime.disable"
+
 
 class ShortLoopCompiler(Compiler):
     def define_pipelines(self) -> Any:
@@ -37,9 +39,7 @@ class _Lowering(NativeLowering):
 class _Lower(Lower):
     def post_lower(self) -> None:
         module = self.module
-        rolled = module.add_metadata(
-            [ir.MetaDataString(module, "llvm.loop.unroll.runtime.disable")]
-        )
+        rolled = module.add_metadata([ir.MetaDataString(module, _HINT)])
         for block in self.function.blocks:
             if isinstance(block.terminator, ir.Branch | ir.ConditionalBranch):  # any may end a loop
                 hints = ir.values.MDValue(module, [], str(len(module.metadata)))

@@ -155,7 +155,7 @@ def _describe_workloads(c: State, p: int, decision: int) -> None:
             surge = min(workload.unplaced, workload.created - workload.wanted)
             seen.unplaced_surge += surge * workload.price
             for z in range(len(c.zones)):
-                room = zone_room(workload, c.replicas[w], z, workload.zone_skew)
+                room = zone_room(workload, c.replicas[w], z, workload.zone_skew, NEVER)
                 c.zone_situation[z].takeable_value += room * workload.price
     seen.eviction_cost = seen.unplaced_waiting * c.settings.disruption_hours
 

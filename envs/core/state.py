@@ -41,7 +41,7 @@ class State(NamedTuple):
     hosts: NDArray[np.int64]  # (words, workloads) run a replica
     suitable: NDArray[np.int64]  # (words, workloads) pass its selectors and tolerations
     roomy: NDArray[np.int64]  # (words, workloads) have room for a replica
-    room: NDArray[np.int16]  # (nodes, workloads) replicas that each destination could take
+    room: NDArray[np.int16]  # (nodes, workloads) replicas that a scale-down destination could take
     spare_room: NDArray[np.int32]  # (workloads,) and that all of them could
     pools: Table  # (pools,)
     pool_zones: Table  # (pools, zones)

@@ -14,7 +14,9 @@ from tests.fidelity.cluster import small
 from zonewise.agents.policy import Policy
 from zonewise.agents.registry import load_policy
 from zonewise.agents.rollout import play, results
+from zonewise.envs.core import records
 from zonewise.envs.core.arithmetic import pods_that_fit
+from zonewise.envs.core.packing import zone_room
 from zonewise.envs.core.prefetch import look_ahead
 from zonewise.envs.measures import measure
 from zonewise.envs.observation import LIMIT, observe
@@ -140,6 +142,22 @@ def test_pods_that_fit_loses_none_to_rounding():
         c = SimpleNamespace(replicas_per=np.array([[np.inf], [1 / request]]))
         for room in (pods * request, pods * request - 1):
             assert pods_that_fit(c, 0, 1000, -5, room) == room // request
+
+
+def test_a_zone_takes_the_most_pods_that_leave_enough_to_level_the_others():
+    rng = np.random.default_rng(0)
+    workload = np.zeros(1, records.WORKLOAD)[0]
+    for _ in range(500):
+        zones = np.zeros(4, records.REPLICAS)
+        zones["planned"] = rng.integers(12, size=4)
+        zones["domain"], zones["feasible"] = rng.random((2, 4)) < 0.8
+        workload.unplaced, max_skew, at_most = rng.integers(1, [40, 4, 30]).tolist()
+        others = zones[1:][zones["domain"][1:]]
+        pods = np.arange(1 + min(workload.unplaced, at_most))
+        lags = (zones["planned"][0] + pods[:, None] - max_skew - others["planned"]).clip(0)
+        works = pods + lags.sum(axis=1) <= workload.unplaced
+        works &= ~lags[:, ~others["feasible"]].any(axis=1)
+        assert zone_room(workload, zones, 0, max_skew, at_most) == pods[works].max(initial=0)
 
 
 def test_clusters_with_one_blueprint_play_on_when_the_first_is_replaced():
