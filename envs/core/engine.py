@@ -26,7 +26,7 @@ from zonewise.envs.core.nodes import evict_from_draining, launch, remove_drained
 from zonewise.envs.core.offerings import next_fargate_pod, survey
 from zonewise.envs.core.packing import fill, open_zones, plan_pending
 from zonewise.envs.core.prefetch import Ahead, arrive_at, fetch
-from zonewise.envs.core.reference import by_reference
+from zonewise.envs.core.reference import by_reference, moved
 from zonewise.envs.core.replica_sets import follow_demand
 from zonewise.envs.core.scale_down import scale_down, settle_replacement
 from zonewise.envs.core.scheduler import bind_pending
@@ -50,12 +50,12 @@ def advance(batch: State, ahead: Ahead, actions: NDArray[np.int64]) -> int:
     for b in range(len(actions)):
         if not HOLD <= actions[b] < batch.legal.shape[1]:
             return BAD_ACTION
-    slots = 0
+    slots, c = 0, by_reference(cluster_at(batch, 0))
     for b in range(len(actions)):
         stage = batch.clock[b].stage
         if stage != ENDED and (stage > REVIEW or actions[b] != HOLD):
             arrive_at(ahead, b)
-            c = by_reference(cluster_at(batch, b))
+            c = moved(c, cluster_at(batch, b))
             if stage <= REVIEW:
                 _act(c, actions[b])
             if stage <= REVIEW or _start(c):

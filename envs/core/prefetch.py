@@ -30,7 +30,7 @@ SLOW_BYTES = 2**20  # a larger cluster takes too long for the wait to matter
 
 _BY_NODE = ("nodes", "residents", "room")
 _FIRST_FEW = ("waits", "planned")
-_LEFT_OUT = ("spot_price", "spot_risk", "events", "offerings", "cohorts", *FIXED, *SCRATCH)
+_LEFT_OUT = ("spot_price", "spot_risk", "events", "offerings", *FIXED, *SCRATCH)
 
 
 class Ahead(NamedTuple):

@@ -20,6 +20,11 @@ def by_reference(fields: Any) -> Any:
     return fields
 
 
+def moved(reference: Any, fields: Any) -> Any:
+    """The reference, now to other arrays of the same shapes."""
+    return fields
+
+
 class _Reference(types.Type):
     def __init__(self, target: Any) -> None:
         self.target = target
@@ -44,6 +49,26 @@ def _on_stack(typing_context: Any, fields: Any) -> Any:
 @overload(by_reference, inline="always", strict=False)
 def _compiled_by_reference(fields: Any) -> Any:
     return lambda fields: _on_stack(fields)
+
+
+@intrinsic
+def _with_data_of(typing_context: Any, reference: Any, fields: Any) -> Any:
+    def store(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        target = builder.bitcast(arguments[0], arguments[1].type.as_pointer())
+        for i, field in enumerate(fields):
+            path = [i]  # a record is its own address
+            if isinstance(field, types.Array):
+                path.append(context.data_model_manager[field].get_field_position("data"))
+            address = builder.extract_value(arguments[1], path)
+            builder.store(address, cgutils.gep_inbounds(builder, target, 0, *path))
+        return arguments[0]
+
+    return reference(reference, fields), store
+
+
+@overload(moved, inline="always", strict=False)
+def _compiled_moved(reference: Any, fields: Any) -> Any:
+    return lambda reference, fields: _with_data_of(reference, fields)
 
 
 @infer_getattr
