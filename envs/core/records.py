@@ -10,8 +10,9 @@ import numpy as np
 
 from zonewise.envs.core.codes import BLOCKERS, WAIT_REASONS
 
-INT, SMALL, REAL, FLAG = np.int64, np.int32, np.float64, np.bool_
-INDEX = np.uint32  # unsigned, which spares the compiled rules a test for counting from the end
+INT, SMALL, SHORT, REAL, FLAG = np.int64, np.int32, np.int16, np.float64, np.bool_
+# Unsigned, which spares the compiled rules a test for counting from the end.
+INDEX, SHORT_INDEX = np.uint32, np.uint16
 
 
 def record(**fields: Any) -> np.dtype[Any]:
@@ -169,44 +170,46 @@ PLACED = record(count=np.int16, starved=np.int16, outdated=np.int16, since=np.ui
 
 COHORT = record(since=SMALL, count=SMALL)  # replicas that began to wait together
 
+# Two cache lines, the first with what scale-down reads at every tick.
+# The schema keeps a node under 10,000 pods and pod addresses, which SHORT can count.
 NODE = record(
     free_memory=INT,
     free_cpu=SMALL,
-    free_slots=SMALL,
-    pods=SMALL,  # without DaemonSets
-    residents=SMALL,  # entries of its row of `residents`
-    starved=SMALL,
-    template=INDEX,
-    option=INDEX,
-    last_event=SMALL,  # when a pod last came or went
-    due=SMALL,  # when it becomes Ready, fails or is reclaimed
-    next_trial=SMALL,
-    fargate_workload=SMALL,
-    # At its last trial, its pods of this workload needed more spare room than there was.
-    room_needed=SMALL,
-    pool=INDEX,
-    tight_workload=np.uint16,
-    phase=np.uint8,
-    on_trial=FLAG,
-    short=FLAG,  # its address pool is below target
-    served=FLAG,
-    zone=INDEX,
-    subnet=INDEX,
-    pod_addresses=SMALL,  # the size of its pool
-    address_pods=SMALL,  # pods that need an address, DaemonSets included
-    addresses=SMALL,  # taken from the subnet: the pool and one for each interface
+    free_slots=SHORT,
+    pods=SHORT,  # without DaemonSets
     planned_memory=INT,
     planned_cpu=SMALL,
-    planned_pods=SMALL,
+    planned_pods=SHORT,
+    residents=SHORT,  # entries of its row of `residents`
     price=REAL,
+    template=INDEX,
+    last_event=SMALL,  # when a pod last came or went
+    next_trial=SMALL,
+    # At its last trial, its pods of this workload needed more spare room than there was.
+    tight_workload=SHORT_INDEX,
+    room_needed=SHORT,
+    option=SHORT_INDEX,
+    zone=SHORT_INDEX,
+    fargate_workload=SHORT,
+    phase=np.uint8,
+    on_trial=FLAG,
+    memory=INT,  # allocatable
+    cpu=SMALL,
     vcpu=SMALL,
-    cpu=SMALL,  # allocatable
-    memory=INT,
-    max_pods=SMALL,
-    assumed_cpu=SMALL,  # what scoring counts for pods without requests
-    assumed_memory=INT,
+    assumed_memory=INT,  # what scoring counts for pods without requests
+    assumed_cpu=SMALL,
+    max_pods=SHORT,
+    starved=SHORT,
+    pool=INDEX,
+    pod_addresses=SHORT,  # the size of its pool
+    address_pods=SHORT,  # pods that need an address, DaemonSets included
+    addresses=SMALL,  # taken from the subnet: the pool and one for each interface
+    due=SMALL,  # when it becomes Ready, fails or is reclaimed
     declined_until=SMALL,
     unneeded_since=SMALL,
+    short=FLAG,  # its address pool is below target
+    served=FLAG,
+    subnet=SHORT_INDEX,
     replacement=SMALL,  # the node whose readiness starts this one's drain
 )
 
