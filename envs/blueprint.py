@@ -173,6 +173,8 @@ def _fill_templates(plan: Blueprint, eligibility: Eligibility) -> None:
         templates["free_slots"] -= runs
         templates["address_pods"] += runs & (not daemon.host_network)
     templates["allowed"] &= (templates["free_cpu"] > 0) & (templates["free_memory"] > 0)
+    for room, field in zip(state.new_room, ("free_cpu", "free_memory", "free_slots"), strict=True):
+        room.flat = state.templates[field] * state.templates["allowed"]
 
 
 def _group_priorities(plan: Blueprint) -> dict[str, int]:

@@ -102,8 +102,8 @@ def _pack_zone(c: State, p: int, z: int, soft_is_hard: bool) -> None:
     first = (p * len(c.zones) + z) * options
     cpu, memory, slots, pods = room[FREE_CPU], room[FREE_MEMORY], room[FREE_SLOTS], c.trial_pods
     for o in range(options):
-        cpu[o], memory[o] = c.new_room[FREE_CPU, z, o], c.new_room[FREE_MEMORY, z, o]
-        slots[o] = c.new_room[FREE_SLOTS, z, o] * fit[LEGAL, z, o]
+        cpu[o], memory[o] = c.new_room[FREE_CPU, p, z, o], c.new_room[FREE_MEMORY, p, z, o]
+        slots[o] = c.new_room[FREE_SLOTS, p, z, o] * fit[LEGAL, z, o]
     packed = 0
     for i in range(c.clock.queued):
         w = c.queue[i]
@@ -147,9 +147,9 @@ def _add(totals: Table, pods: Table, each: float, at_most: int) -> None:
 def _mark_on_offer(c: State, p: int, z: int) -> None:
     """In the pool, and within its limit."""
     vcpu_left = np.float32((c.pools[p].limit - c.pools[p].vcpu) * 1e-3)
-    legal, vcpu, cpu = c.fit[LEGAL, z], c.fit[VCPU, z], c.new_room[FREE_CPU, z]
+    legal, vcpu, on_offer = c.fit[LEGAL, z], c.fit[VCPU, z], c.on_offer[z]
     for o in range(len(legal)):
-        legal[o] = (cpu[o] > 0) & (vcpu[o] <= vcpu_left)
+        legal[o] = on_offer[o] & (vcpu[o] <= vcpu_left)
 
 
 @rule

@@ -20,27 +20,32 @@ from zonewise.envs.core.codes import (
     VALUE,
     VCPU,
 )
-from zonewise.envs.core.jit import rule, small_rule
+from zonewise.envs.core.jit import inlined, rule, small_rule
 from zonewise.envs.core.state import Record, State
 from zonewise.envs.core.subnets import addresses_for
 
 TROUBLE_SECONDS = 1800
 
 
+@inlined
+def template_at(c: State, p: int, z: int, option: int) -> Record:
+    return c.templates[(p * len(c.zones) + z) * len(c.options) + option]
+
+
 @rule
 def list_prices(c: State, p: int) -> None:
     """Fill in what changes only with the pool, the hour or a fault.
 
-    An offering that was refused in this tick has no room, so the clock always moves.
+    An offering that was refused in this tick is not on offer, so the clock always moves.
     """
     if c.clock.priced_pool == p:
         return
     c.clock.priced_pool = p
-    fit, room, options = c.fit, c.new_room, len(c.options)
+    fit, options = c.fit, len(c.options)
     fading = c.settings.tick_seconds / TROUBLE_SECONDS
     for z in range(len(c.zones)):
         for o in range(options):
-            template = c.templates[(p * len(c.zones) + z) * options + o]
+            template = template_at(c, p, z, o)
             offering, allowed = c.offerings[z, o], template.allowed
             trouble = max(0.0, 1 - (c.clock.tick - offering.troubled_at) * fading) * allowed
             if trouble > 0:
@@ -50,13 +55,8 @@ def list_prices(c: State, p: int) -> None:
             fit[REACH, z, o] = template.reach * allowed
             fit[RISK, z, o] = offering.risk * allowed
             fit[TROUBLE, z, o] = trouble * c.settings.history
-            on_offer = allowed & (offering.refused_at != c.clock.tick)
-            room[FREE_CPU, z, o] = template.free_cpu * on_offer
-            room[FREE_MEMORY, z, o] = template.free_memory
-            room[FREE_SLOTS, z, o] = template.free_slots * allowed
-            new = c.new_nodes[z, o]
-            new.max_pods, new.address_pods = template.max_pods * allowed, template.address_pods
-            new.full_pods = NONE
+            c.on_offer[z, o] = allowed & (offering.refused_at != c.clock.tick)
+            c.full_pods[z, o] = NONE
 
 
 @rule
@@ -79,39 +79,38 @@ def describe_offerings(c: State, p: int, decision: int) -> None:
     mean_value = c.situation.wanted_value / c.situation.wanted_pods
     full = c.trial_pods
     for z in range(len(c.zones)):
-        cpu, memory, slots = room[FREE_CPU, z], room[FREE_MEMORY, z], room[FREE_SLOTS, z]
-        capacity, value, new = fit[CAPACITY, z], fit[VALUE, z], c.new_nodes[z]
+        cpu, memory, slots = room[FREE_CPU, p, z], room[FREE_MEMORY, p, z], room[FREE_SLOTS, p, z]
+        capacity, value, on_offer = fit[CAPACITY, z], fit[VALUE, z], c.on_offer[z]
         for o in range(len(full)):
-            full[o] = pods = mean_pods(pod, cpu[o], memory[o], slots[o])
+            full[o] = pods = mean_pods(pod, cpu[o], memory[o], slots[o]) * on_offer[o]
             # On average half a pod's room is stranded, which counts against small nodes.
             capacity[o] = max(mean_value * max(pods - 0.5, pods / 2), value[o])
         for o in range(len(full)):
-            if int(full[o]) != new[o].full_pods:
-                new[o].full_pods = full[o]
-                fit[FULL_ADDRESSES, z, o] = _addresses(c, z, o, int(full[o]))
+            if int(full[o]) != c.full_pods[z, o]:
+                c.full_pods[z, o] = full[o]
+                fit[FULL_ADDRESSES, z, o] = _addresses(c, template_at(c, p, z, o), o, int(full[o]))
         for o in range(len(full)):  # a node launched ahead is meant to fill
             fit[ADDRESSES, z, o] = fit[FULL_ADDRESSES, z, o]
     for t in range(len(full) // 2 if decision != REVIEW else 0):
-        _describe_addresses(c, t)
+        _describe_addresses(c, p, t)
 
 
 @small_rule
-def _describe_addresses(c: State, instance_type: int) -> None:
+def _describe_addresses(c: State, p: int, instance_type: int) -> None:
     """With the pods that it would take now. A type's offerings mostly take as many."""
     last, addresses = (NONE, NONE), 0
     for z in range(len(c.zones)):
         for o in (2 * instance_type + SPOT, 2 * instance_type + ON_DEMAND):
-            new, pods = c.new_nodes[z, o], int(c.fit[PODS, z, o])
+            new, pods = template_at(c, p, z, o), int(c.fit[PODS, z, o])
             if pods > 0:
                 holds = (signed(new.max_pods), pods + new.address_pods)
                 if holds != last:
-                    last, addresses = holds, _addresses(c, z, o, pods)
+                    last, addresses = holds, _addresses(c, new, o, pods)
                 c.fit[ADDRESSES, z, o] = addresses
 
 
 @rule
-def _addresses(c: State, z: int, o: int, pods: int) -> int:
-    new = c.new_nodes[z, o]
-    if new.max_pods == 0:
+def _addresses(c: State, new: Record, o: int, pods: int) -> int:
+    if not new.allowed:
         return 0
     return addresses_for(c.settings, c.options[o], int(new.max_pods), pods + new.address_pods)

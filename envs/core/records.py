@@ -305,13 +305,6 @@ OFFERING = record(
     troubled_at=SMALL,  # the last refusal or reclaim
 )
 
-# A new node of one offering, in the pool that the price list is about.
-NEW_NODE = record(
-    max_pods=np.int16,
-    address_pods=np.int16,  # of DaemonSets
-    full_pods=np.int16,  # the count that its plane of full addresses was worked out for
-)
-
 EVENT = record(tick=INT, kind=INT, zone=INT, target=INT, until=INT, share=REAL)
 
 METERS = record(

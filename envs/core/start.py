@@ -5,6 +5,7 @@ from zonewise.envs.core.codes import FREE, NEVER, NONE, PODS, VALUE
 from zonewise.envs.core.jit import rule
 from zonewise.envs.core.nodes import enrol
 from zonewise.envs.core.pods import add_pod
+from zonewise.envs.core.price_list import template_at
 from zonewise.envs.core.state import State
 from zonewise.envs.core.subnets import PREFIX, addresses_for
 
@@ -52,7 +53,7 @@ def warm_action(c: State, p: int) -> int:
         for o in range(options):
             if not c.legal[s * options + o] or c.pool_zones[p, z].vcpu > best_zone:
                 continue
-            template = c.templates[(p * len(c.zones) + z) * options + o]
+            template = template_at(c, p, z, o)
             pods = int(template.address_pods + c.fit[PODS, z, o])
             addresses = addresses_for(c.settings, c.options[o], int(template.max_pods), pods)
             value = c.fit[VALUE, z, o]

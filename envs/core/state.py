@@ -52,6 +52,7 @@ class State(NamedTuple):
     offerings: Table  # (zones, options)
     offering_nodes: NDArray[np.int32]  # (zones, options) billed ones
     templates: Table  # (templates,), that is (pools, zones, options) flattened
+    new_room: NDArray[np.float64]  # (planes, pools, zones, options) theirs, 0 if not allowed
     waits: NDArray[np.int32]  # (ticks + 1,) replicas by the ticks that they took to run
     # The world
     wanted: NDArray[np.int32]  # (ticks, workloads) replicas
@@ -66,8 +67,8 @@ class State(NamedTuple):
     legal: NDArray[np.bool_]  # (subnets * options + 1,)
     queue: NDArray[np.int64]  # (workloads,) those with unplaced pods
     planned: NDArray[np.uint32]  # (nodes,) those that the plan has put pods on
-    new_nodes: Table  # (zones, options)
-    new_room: NDArray[np.float64]  # (planes, zones, options) of a new node
+    on_offer: NDArray[np.bool_]  # (zones, options) in the pool that the price list is about
+    full_pods: NDArray[np.int16]  # (zones, options) that `fit` has the full addresses for
     # Scratch. None of it outlasts a step, so all clusters use the first one's, which is in cache.
     shortlist: Table  # (nodes,)
     trial_room: NDArray[np.float64]  # (planes, options) what is left while a survey packs one
@@ -92,7 +93,16 @@ class Sizes(NamedTuple):
 
 
 # No rule writes these, so clusters with one blueprint read the first one's, which is in cache.
-FIXED = ("settings", "replicas_per", "eligible", "may_use", "pool_subnets", "options", "templates")
+FIXED = (
+    "settings",
+    "replicas_per",
+    "eligible",
+    "may_use",
+    "pool_subnets",
+    "options",
+    "templates",
+    "new_room",
+)
 SCRATCH = ("shortlist", "trial_room", "trial_pods")
 CACHE_LINE = 64  # bytes
 COHORTS = 8  # a later cohort joins the newest, which only overstates its wait
@@ -135,6 +145,7 @@ def allocate(sizes: Sizes, clusters: tuple[int, ...] = ()) -> State:
         offerings=array(records.OFFERING, zones, options),
         offering_nodes=array(np.int32, zones, options),
         templates=array(records.TEMPLATE, pools * zones * options),
+        new_room=array(np.float64, ROOM_PLANES, pools, zones, options),
         waits=array(np.int32, ticks + 1),
         wanted=array(np.int32, ticks, workloads),
         spot_price=array(np.float32, hours, zones, types),
@@ -148,8 +159,8 @@ def allocate(sizes: Sizes, clusters: tuple[int, ...] = ()) -> State:
         queue=array(np.int64, workloads),
         shortlist=array(records.CANDIDATE, nodes),
         planned=array(np.uint32, nodes),
-        new_nodes=array(records.NEW_NODE, zones, options),
-        new_room=array(np.float64, ROOM_PLANES, zones, options),
+        on_offer=array(np.bool_, zones, options),
+        full_pods=array(np.int16, zones, options),
         trial_room=array(np.float64, ROOM_PLANES, options),
         trial_pods=array(np.float64, options),
     )
@@ -179,10 +190,10 @@ def cluster_at(batch: State, b: int) -> State:
         batch.sets[b], batch.pool_nodes[b], batch.hosts[b], batch.suitable[b], batch.roomy[b],
         batch.room[b], batch.spare_room[b], batch.pools[b], batch.pool_zones[b],
         batch.pool_subnets[like], batch.zones[b], batch.subnets[b], batch.options[like],
-        batch.offerings[b], batch.offering_nodes[b], batch.templates[like], batch.waits[b],
-        batch.wanted[b], batch.spot_price[b], batch.spot_risk[b], batch.events[b],
+        batch.offerings[b], batch.offering_nodes[b], batch.templates[like], batch.new_room[like],
+        batch.waits[b], batch.wanted[b], batch.spot_price[b], batch.spot_risk[b], batch.events[b],
         batch.situation[b], batch.zone_situation[b], batch.subnet_situation[b], batch.fit[b],
-        batch.legal[b], batch.queue[b], batch.planned[b], batch.new_nodes[b], batch.new_room[b],
+        batch.legal[b], batch.queue[b], batch.planned[b], batch.on_offer[b], batch.full_pods[b],
         batch.shortlist[0], batch.trial_room[0], batch.trial_pods[0],
     )
     # fmt: on
