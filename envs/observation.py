@@ -216,7 +216,7 @@ def _observe_worth(view: ClusterView, seen: Observation, capacity: Array, value:
 
 
 def _premium(worth: Array, best: Array) -> Array:
-    """In place."""
+    """The log of how many times more the best offering gives. It overwrites `worth`."""
     return np.log(_clip(np.divide(best[:, None, None], worth, out=worth), 1, _WORST), out=worth)
 
 

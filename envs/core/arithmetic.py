@@ -13,9 +13,12 @@ from zonewise.envs.core.state import Record, State
 
 
 @rule
-def signed(index: int | np.unsignedinteger) -> int:
-    """A stored index as a plain integer. Rules are compiled again for each type of argument."""
-    return np.int64(index)  # type: ignore[return-value]
+def signed(number: int | np.integer) -> int:
+    """A narrow or unsigned field as a plain integer.
+
+    Rules are compiled again for each type of argument, and in plain Python a narrow sum wraps.
+    """
+    return np.int64(number)  # type: ignore[return-value]
 
 
 @rule

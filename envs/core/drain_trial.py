@@ -21,22 +21,22 @@ def list_destinations(c: State) -> None:
     """Start a pass: list the nodes that evicted pods could move to, and total their room."""
     settings = c.settings
     settled_by = c.clock.tick - (settings.consolidate_after if settings.karpenter_rule else 0)
-    for word in range(len(c.sets)):
+    for word in range(len(c.sets)):  # all of them, since the last slots may just have been freed
         sets, settled = c.sets[word], 0
         members = sets.recent
         while members:
             n, members = take_first(word, members)
             settled |= place_of(n)[1] * (c.nodes[n].last_event <= settled_by)
         unchanged = sets.destinations & sets.ready & ~sets.recent
-        members = sets.destinations & ~unchanged
-        while members:
-            n, members = take_first(word, members)
-            _withdraw_room(c, n)
+        leaving = sets.destinations & ~unchanged
         sets.recent ^= settled
         sets.destinations = sets.ready & ~sets.recent
-        members = sets.destinations & ~unchanged
-        while members:
-            n, members = take_first(word, members)
+        joining = sets.destinations & ~unchanged
+        while leaving:
+            n, leaving = take_first(word, leaving)
+            _withdraw_room(c, n)
+        while joining:
+            n, joining = take_first(word, joining)
             _offer_room(c, n)
 
 

@@ -1,6 +1,6 @@
 """Playing the world's hourly prices and its events into a cluster."""
 
-from zonewise.envs.core.arithmetic import draw, ticks_in
+from zonewise.envs.core.arithmetic import draw, signed, ticks_in
 from zonewise.envs.core.codes import BOOTING, FREE, NONE, OUTAGE, RECLAIM, ROLLOUT, SPOT
 from zonewise.envs.core.jit import rule
 from zonewise.envs.core.nodes import remove_node, start_drain
@@ -60,7 +60,7 @@ def _lose_zone(c: State, event: Record) -> int:
     lost = 0
     for n in range(c.clock.slots):
         if c.nodes[n].phase != FREE and c.nodes[n].zone == event.zone:
-            lost += c.nodes[n].pods
+            lost += signed(c.nodes[n].pods)
             remove_node(c, n)
     return lost
 
@@ -80,7 +80,7 @@ def _reclaim(c: State, event: Record) -> int:
         taken = owed >= 1
         owed -= taken
         if taken and (node.phase == BOOTING or node.due > deadline):
-            lost += node.pods
+            lost += signed(node.pods)
             c.meters.reclaimed_nodes += 1
             c.offerings[event.zone, event.target].troubled_at = c.clock.tick
             c.clock.priced_pool = NONE

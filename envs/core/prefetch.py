@@ -49,8 +49,10 @@ def look_ahead(batch: State) -> Ahead:
 
 
 def _pieces(name: str, array: NDArray[Any]) -> Iterator[tuple[int, int, int, int]]:
+    if name in _LEFT_OUT:
+        return
     start, (cluster, *inner) = array.ctypes.data, array.strides
-    length, rows, per_tick, per_slot = cluster, [0], 0, NEVER
+    length, rows, per_tick, per_slot = cluster, [0], 0, 0
     if name == "wanted":
         length, per_tick = min(cluster, TICKS_A_STEP * inner[0]), inner[0]
     elif name == "placed":
@@ -59,9 +61,9 @@ def _pieces(name: str, array: NDArray[Any]) -> Iterator[tuple[int, int, int, int
         per_slot = inner[0]
     elif name in _FIRST_FEW:
         length = CACHE_LINE
-    for row in rows if name not in _LEFT_OUT else ():
+    for row in rows:
         for at in range(0, length, PIECE_BYTES):
-            yield start + row + at, cluster, per_tick, at // per_slot
+            yield start + row + at, cluster, per_tick, at // per_slot if per_slot else 0
 
 
 @rule

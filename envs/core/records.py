@@ -63,7 +63,7 @@ CLOCK = record(
     key=INT,  # from the episode's seed, for policies that draw lots
     random=INT,  # state of the generator that breaks ties
     next_event=INT,
-    quiet_until=INT,  # its tick, which spares a visit to memory that is seldom in cache
+    quiet_until=INT,  # the next event's tick, since the events are seldom in cache
     hour=INT,
     slots=INT,  # node slots up to the last one in use
     queued=INT,  # entries of `queue`
@@ -170,7 +170,7 @@ PLACED = record(count=np.int16, starved=np.int16, outdated=np.int16, since=np.ui
 
 COHORT = record(since=SMALL, count=SMALL)  # replicas that began to wait together
 
-# Two cache lines, the first with what scale-down reads at every tick.
+# Two cache lines, the first with what consolidation reads at every tick.
 # The schema keeps a node under 10,000 pods and pod addresses, which SHORT can count.
 NODE = record(
     free_memory=INT,
@@ -232,7 +232,8 @@ CANDIDATE = record(
     siblings=SMALL,
     fixed_score=SMALL,
     spread=SMALL,
-    place=INDEX,  # the first entries list the places of the feasible nodes, and then of the best
+    # Not about this node: a column for listing places in the shortlist, the feasible or the best.
+    place=INDEX,
     tried=INDEX,  # of its residents, in a drain trial
 )
 

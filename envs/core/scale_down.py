@@ -3,7 +3,7 @@
 Each node that stays is put in the `blocked` set of its reason.
 """
 
-from zonewise.envs.core.arithmetic import ceil_div, scaled_up, signed, ticks_in
+from zonewise.envs.core.arithmetic import scaled_up, signed, ticks_in
 from zonewise.envs.core.codes import (
     CORDONED,
     DECLINED,
@@ -143,7 +143,7 @@ def _block(c: State, n: int, blocker: int) -> None:
 @small_rule
 def _next_turn(c: State) -> int:
     """In a large cluster, a node that has been tried gives the others their turn."""
-    return int(c.clock.tick + ceil_div(c.clock.slots + 1, MAX_CANDIDATES))
+    return int(c.clock.tick + 1 + c.clock.slots // MAX_CANDIDATES)
 
 
 @small_rule

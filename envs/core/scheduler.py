@@ -94,7 +94,7 @@ def best_candidate(c: State, w: int) -> int:
         passes = zone.feasible & (candidate.pods < host_limit)
         candidate.score = candidate.fixed_score if passes else NONE
         zone.scored |= passes
-        shortlist[feasible].place = i
+        shortlist[feasible].place = i  # overwritten unless it passes, which spares a branch
         feasible += passes
     workload.constrained = feasible == 0 and len(shortlist) > 0
     if feasible == 0:

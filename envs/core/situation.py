@@ -2,6 +2,7 @@
 
 import math
 
+from zonewise.envs.core.arithmetic import signed
 from zonewise.envs.core.codes import (
     ADDRESSES,
     BOOTING,
@@ -93,7 +94,7 @@ def _describe_nodes(c: State, p: int) -> None:
             continue
         subnet, zone = c.subnet_situation[node.subnet], c.zone_situation[node.zone]
         subnet.starved_pods += node.starved
-        starved += node.starved
+        starved += signed(node.starved)
         held += node.addresses
         if node.phase == BOOTING and node.fargate_workload == NONE:
             pods = node.address_pods + node.planned_pods

@@ -28,7 +28,7 @@ class State(NamedTuple):
     meters: Record
     fleet: Record
     workloads: Table  # (workloads,)
-    replicas_per: NDArray[np.float64]  # (2, workloads) millicore and byte; infinite with no request
+    replicas_per: NDArray[np.float64]  # (2, workloads) 1 over the CPU and the memory request
     replicas: Table  # (workloads, zones)
     placed: Table  # (workloads, nodes)
     cohorts: Table  # (workloads, cohorts), oldest first
@@ -42,7 +42,7 @@ class State(NamedTuple):
     suitable: NDArray[np.int64]  # (words, workloads) pass its selectors and tolerations
     roomy: NDArray[np.int64]  # (words, workloads) have room for a replica
     room: NDArray[np.int16]  # (nodes, workloads) replicas that a scale-down destination could take
-    spare_room: NDArray[np.int32]  # (workloads,) and that all of them could
+    spare_room: NDArray[np.int32]  # (workloads,) `room`, summed over the destinations
     pools: Table  # (pools,)
     pool_zones: Table  # (pools, zones)
     pool_subnets: NDArray[np.bool_]  # (pools, subnets)
@@ -52,7 +52,7 @@ class State(NamedTuple):
     offerings: Table  # (zones, options)
     offering_nodes: NDArray[np.int32]  # (zones, options) billed ones
     templates: Table  # (templates,), that is (pools, zones, options) flattened
-    new_room: NDArray[np.float64]  # (planes, pools, zones, options) theirs, 0 if not allowed
+    new_room: NDArray[np.float64]  # (planes, pools, zones, options) free on an allowed template
     waits: NDArray[np.int32]  # (ticks + 1,) replicas by the ticks that they took to run
     # The world
     wanted: NDArray[np.int32]  # (ticks, workloads) replicas
@@ -68,7 +68,7 @@ class State(NamedTuple):
     queue: NDArray[np.int64]  # (workloads,) those with unplaced pods
     planned: NDArray[np.uint32]  # (nodes,) those that the plan has put pods on
     on_offer: NDArray[np.bool_]  # (zones, options) in the pool that the price list is about
-    full_pods: NDArray[np.int16]  # (zones, options) that `fit` has the full addresses for
+    full_pods: NDArray[np.int16]  # (zones, options) the pods behind `fit`'s full addresses
     # Scratch. None of it outlasts a step, so all clusters use the first one's, which is in cache.
     shortlist: Table  # (nodes,)
     trial_room: NDArray[np.float64]  # (planes, options) what is left while a survey packs one

@@ -15,6 +15,7 @@ PEAK_JITTER_SECONDS = 3600
 BLEND_SECONDS = 3600  # from the replicas of a listed start to the modelled load
 
 Load = NDArray[np.float32]  # (workloads, ticks), as a multiple of `replicas`
+Replicas = NDArray[np.float32]  # (workloads, ticks)
 
 
 class Demand:
@@ -22,11 +23,13 @@ class Demand:
 
     def __init__(self, plan: Blueprint, trace: DemandTrace | None = None) -> None:
         self._plan, self._trace, scenario = plan, trace, plan.scenario
-        self._scheduled = np.zeros((plan.sizes.workloads, scenario.ticks), np.float32)
-        for row, workload in zip(self._scheduled, plan.workloads, strict=False):
-            row[:] = workload.replicas
-            for rescale in sorted(workload.schedule, key=lambda rescale: rescale.at):
-                row[scenario.in_ticks(rescale.at) :] = rescale.replicas
+        self._replicas = np.zeros((plan.sizes.workloads, 1), np.float32)
+        self._replicas[: len(plan.workloads), 0] = [w.replicas for w in plan.workloads]
+        self._rescales = [
+            (w, scenario.in_ticks(rescale.at), rescale.replicas)
+            for w, workload in enumerate(plan.workloads)
+            for rescale in sorted(workload.schedule, key=lambda rescale: rescale.at)
+        ]
         self._batches = [(w, each.batch) for w, each in enumerate(plan.workloads) if each.batch]
 
         # The rest is about the autoscaled workloads, in columns of (autoscaled, 1).
@@ -40,7 +43,7 @@ class Demand:
         delays = np.array([scenario.in_ticks(s.scale_down_delay) for s in scalers])
         self._by_delay = {delay: np.flatnonzero(delays == delay) for delay in set(delays.tolist())}
         amplitude = self._amplitude
-        self._log_mean = amplitude**2 / 4 - amplitude**4 / 64 * (amplitude < 2)  # of the cycle
+        self._log_mean = amplitude**2 / 4 - amplitude**4 / 64 * (amplitude < 2)
 
         self._seconds = np.arange(scenario.ticks, dtype=np.float32) * scenario.tick
         knot = np.floor(self._seconds / NOISE_SECONDS)
@@ -49,9 +52,12 @@ class Demand:
 
     def draw(self, rng: np.random.Generator) -> NDArray[np.int32]:
         """(ticks, workloads) replicas."""
-        scenario, wanted = self._plan.scenario, self._scheduled.copy()
+        scenario = self._plan.scenario
+        wanted = self._replicas.repeat(scenario.ticks, axis=1)
+        for w, tick, replicas in self._rescales:
+            wanted[w, tick:] = replicas
         if self._scalers:
-            wanted[self._scaled] = self._autoscaled(rng)
+            wanted[self._scaled] = self._autoscaled(wanted[self._scaled], rng)
         for w, batch in self._batches:
             starts = arrivals(batch.jobs_per_day, scenario, rng)
             lengths = batch.duration / scenario.tick * rng.lognormal(0, 0.3, len(starts))
@@ -59,8 +65,8 @@ class Demand:
                 wanted[w, start : start + max(1, round(length))] += batch.parallelism
         return wanted.T.astype(np.int32, order="C")
 
-    def _autoscaled(self, rng: np.random.Generator) -> NDArray[np.float32]:
-        """(autoscaled, ticks) replicas, as the HPA would follow the load."""
+    def _autoscaled(self, scheduled: Replicas, rng: np.random.Generator) -> Replicas:
+        """As the HPA would follow the load."""
         scenario, trace = self._plan.scenario, self._trace
         if trace:
             load = _window(trace, scenario.ticks, scenario.tick, rng)[_columns(self._plan, trace)]
@@ -69,19 +75,19 @@ class Demand:
         starts_listed = scenario.nodes and not scenario.starts_warm
         if starts_listed:
             load += (1 - load[:, :1]) * np.maximum(0, 1 - self._seconds / BLEND_SECONDS)
-        desired = np.ceil(self._scheduled[self._scaled] * load - 1e-3)
+        desired = np.ceil(scheduled * load - 1e-3)
         for delay, rows in self._by_delay.items():
             desired[rows] = _trailing_max(desired[rows], 1 + delay)
         np.minimum(np.maximum(desired, self._fewest, out=desired), self._most, out=desired)
         if starts_listed:
-            desired[:, 0] = self._scheduled[self._scaled, 0]
+            desired[:, 0] = scheduled[:, 0]
         return desired
 
     def _modelled(self, rng: np.random.Generator) -> Load:
         scenario, ticks = self._plan.scenario, self._ticks_after_knot
         peak = self._peak + rng.uniform(-PEAK_JITTER_SECONDS, PEAK_JITTER_SECONDS)
         log_load = self._amplitude * np.cos((self._seconds - peak) * np.float32(2 * np.pi / DAY))
-        log_load -= self._log_mean
+        log_load -= self._log_mean  # so that the mean load is 1
 
         # Half of the noise's variance is shared, as the services of a site rise and fall together.
         knots = rng.standard_normal((len(self._scalers) + 1, len(ticks) + 1), np.float32)

@@ -16,8 +16,11 @@ from zonewise.agents.registry import load_policy
 from zonewise.agents.rollout import play, results
 from zonewise.envs.core import records
 from zonewise.envs.core.arithmetic import pods_that_fit
+from zonewise.envs.core.codes import REVIEW
 from zonewise.envs.core.packing import zone_room
 from zonewise.envs.core.prefetch import look_ahead
+from zonewise.envs.core.situation import describe
+from zonewise.envs.core.state import State
 from zonewise.envs.measures import measure
 from zonewise.envs.observation import LIMIT, observe
 from zonewise.envs.scenario.registry import STANDARD
@@ -158,6 +161,14 @@ def test_a_zone_takes_the_most_pods_that_leave_enough_to_level_the_others():
         works = pods + lags.sum(axis=1) <= workload.unplaced
         works &= ~lags[:, ~others["feasible"]].any(axis=1)
         assert zone_room(workload, zones, 0, max_skew, at_most) == pods[works].max(initial=0)
+
+
+def test_plain_python_sums_more_pods_than_a_node_field_holds():
+    simulator = Simulator(episodes(Source.open("web-shop"), 1))
+    cluster = State(*(array[0] for array in simulator.state))
+    cluster.nodes["starved"][:5] = 9000
+    describe(cluster, 0, REVIEW)
+    assert cluster.situation.starved_pods == 45_000
 
 
 def test_clusters_with_one_blueprint_play_on_when_the_first_is_replaced():
