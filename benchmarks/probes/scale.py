@@ -11,6 +11,7 @@ from zonewise import load_policy, read_cluster
 from zonewise.agents.moment import hold_still
 from zonewise.envs.core.codes import FREE
 from zonewise.envs.core.jit import entry_point
+from zonewise.envs.core.reference import by_reference
 from zonewise.envs.core.scheduler import bind_pending
 from zonewise.envs.core.state import State, cluster_at
 from zonewise.envs.scenario.infrastructure import Node
@@ -26,7 +27,7 @@ PODS_A_NODE, REPLICAS = 10, 100
 
 @entry_point
 def _bind_pending(batch: State) -> None:
-    bind_pending(cluster_at(batch, 0))
+    bind_pending(by_reference(cluster_at(batch, 0)))
 
 
 def binding(nodes: int, repeats: int) -> dict[str, float]:

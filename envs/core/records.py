@@ -227,14 +227,14 @@ NODE_SETS = record(
 CANDIDATE = record(
     score=INT,
     node=INDEX,
-    zone=INDEX,
-    pods=SMALL,
-    siblings=SMALL,
     fixed_score=SMALL,
     spread=SMALL,
+    zone=SHORT_INDEX,
+    pods=SHORT,
+    siblings=SHORT,
+    tried=SHORT_INDEX,  # of its residents, in a drain trial
     # Not about this node: a column for listing places in the shortlist, the feasible or the best.
     place=INDEX,
-    tried=INDEX,  # of its residents, in a drain trial
 )
 
 POOL = record(

@@ -76,12 +76,12 @@ def _scale_in(c: State, w: int, pods: int, outdated_first: bool) -> None:
     shortlist = c.shortlist[:listed]
     for _ in range(pods):
         for i in range(listed):
-            placed = c.placed[w, shortlist[i].node]
+            placed, shortlist[i].place = c.placed[w, shortlist[i].node], i
             urgency = 2 * (outdated_first & (placed.outdated > 0)) + (placed.starved > 0)
             shortlist[i].score = (
                 (urgency << 24) + shortlist[i].fixed_score if placed.count > 0 else 0
             )
-        remove_pod(c, w, signed(shortlist[draw_best(c.clock, shortlist)].node))
+        remove_pod(c, w, signed(shortlist[draw_best(c.clock, shortlist, listed)].node))
 
 
 @rule

@@ -90,10 +90,8 @@ def best_candidate(c: State, w: int) -> int:
     feasible = 0
     for i in range(len(shortlist)):
         candidate = shortlist[i]
-        zone = zones[candidate.zone]
-        passes = zone.feasible & (candidate.pods < host_limit)
+        passes = zones[candidate.zone].feasible & (candidate.pods < host_limit)
         candidate.score = candidate.fixed_score if passes else NONE
-        zone.scored |= passes
         shortlist[feasible].place = i  # overwritten unless it passes, which spares a branch
         feasible += passes
     workload.constrained = feasible == 0 and len(shortlist) > 0
@@ -101,7 +99,7 @@ def best_candidate(c: State, w: int) -> int:
         return NONE
     if workload.soft_zone.max_skew > 0 or workload.soft_host.max_skew > 0:
         _add_spread_scores(workload, zones, shortlist, feasible)
-    return draw_best(c.clock, shortlist)
+    return draw_best(c.clock, shortlist, feasible)
 
 
 @rule
@@ -124,14 +122,14 @@ def bind(c: State, w: int, listed_at: int) -> None:
 
 
 @small_rule
-def draw_best(clock: Record, shortlist: Table) -> int:
-    """The place of the highest score in the list. Ties are uniformly random."""
+def draw_best(clock: Record, shortlist: Table, places: int) -> int:
+    """Of the first few places listed, that of the highest score. Ties are uniformly random."""
     top, ties = NONE, 0
-    for i in range(len(shortlist)):
-        top = max(top, shortlist[i].score)
-    for i in range(len(shortlist)):
-        shortlist[ties].place = i
-        ties += shortlist[i].score == top
+    for i in range(places):
+        top = max(top, shortlist[shortlist[i].place].score)
+    for i in range(places):
+        shortlist[ties].place = place = shortlist[i].place
+        ties += shortlist[place].score == top
     return signed(shortlist[draw(clock, ties)].place)
 
 
@@ -208,6 +206,8 @@ def _add_spread_scores(workload: Record, zones: Table, shortlist: Table, feasibl
     offset = 0.5  # halves round up
     if workload.soft_zone.max_skew > 0:
         domains = 0
+        for i in range(feasible):
+            zones[shortlist[shortlist[i].place].zone].scored = True
         for z in range(len(zones)):
             domains += zones[z].scored
         zone_weight = math.log(domains + 2)
