@@ -133,12 +133,13 @@ def _draw_trade_offs(episodes: int) -> Figure:
             rows = evaluate(SIX, [AGENT], episodes, overrides={f"objective.{part}": weight})
             sums = rows.groupby("scenario")[["bill", measure]].mean().sum()
             points.append((sums[measure] * (0.5 / weight if part == measure else 1), sums.bill))
-            side = "bottom" if len(points) % 2 else "top"  # neighbours can lie close together
-            axes.annotate(f" weight {weight}", points[-1], fontsize=9, va=side)
+            # Either side of the falling line in turn, as neighbours can lie close together.
+            across, up = ("left", "bottom") if len(points) % 2 else ("right", "top")
+            axes.annotate(f" weight {weight} ", points[-1], fontsize=9, ha=across, va=up)
             print(f"{part} weight {weight}: {points[-1][0]:.1f} {measure}, bill {sums.bill:.2f}")
         axes.plot(*zip(*points, strict=True), "o-", color=colour)
         axes.set(xlabel=label, ylabel="Bill (USD a day)")
-        axes.margins(0.25, 0.15)
+        axes.margins(0.5, 0.15)
         axes.spines[["top", "right"]].set_visible(False)
     return figure
 
