@@ -42,7 +42,7 @@ wheel-check: install
 samples: install
 	$(BIN)/python -m tests.training.samples
 
-# Trains the shipped policy from the heuristic: a search, then PPO. About 20 minutes on two cores.
+# Trains the shipped policy from the heuristic: a search, then PPO. About 13 minutes on two cores.
 pretrained: install
 	$(BIN)/zonewise train random --settings configs/pretraining-search.yaml --steps 35145131 --out $(STAGES)/search
 	$(BIN)/zonewise export $(STAGES)/search --out $(STAGES)/search.onnx
