@@ -7,7 +7,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from pydantic.alias_generators import to_camel
 from pydantic_core import PydanticKnownError
 
-from zonewise.envs.scenario.quantities import Bytes, PodMillicores, parse_bytes
+from zonewise.envs.scenario.quantities import Bytes, PodMillicores, parse_units
 
 DISK = "ephemeral-storage"
 EXTENDED = re.compile(r"hugepages-\w{1,20}|[\w.-]{1,253}/[\w.-]{1,63}")  # resources' names
@@ -69,7 +69,7 @@ def _check_resource(name: str) -> str:
 
 
 ResourceName = Annotated[str, AfterValidator(_check_resource)]  # such as nvidia.com/gpu
-Units = Annotated[int, BeforeValidator(parse_bytes), Field(le=MOST_UNITS)]  # of such a resource
+Units = Annotated[int, BeforeValidator(parse_units), Field(le=MOST_UNITS)]  # of such a resource
 
 
 class AnyResources(Section):

@@ -38,6 +38,16 @@ def parse_bytes(value: object) -> int:
     return math.ceil(parse_quantity(value))
 
 
+def parse_units(value: object) -> int:
+    """Of an extended resource, which Kubernetes gives out only whole."""
+    if (units := parse_bytes(value)) != parse_quantity(value):
+        raise ValueError(
+            f"{value} is not a whole number. For a shared device, count the slices that its plugin "
+            "advertises"
+        )
+    return units
+
+
 def typed_bytes(value: object, info: ValidationInfo) -> int:
     """A request of a few bytes is valid in Kubernetes, but typed by hand it is a slip."""
     size, number = parse_bytes(value), str(value).strip().removesuffix("m")

@@ -41,6 +41,7 @@ def saved(folder, document):
         ("workloads.web.nodeSelector={team: Shop}", "Did you mean 'shop'"),
         ("workloads.web.replicas=true", "workloads.web.replicas: this takes a number"),
         ("objective.waiting=false", "objective.waiting: this takes a number"),
+        ("nodePools.main.limits={pods: true}", "nodePools.main.limits.pods: this takes a number"),
         (f"nodes.+={NODE}", "nodes.0.pods.web: this takes a number"),
         ("market.spotPrices={m5.large: {us-west-2a: 29.2}}", "monthly price.* to 0.04"),
     ],
@@ -78,3 +79,12 @@ def test_an_exports_own_quantities_stay_and_its_scenario_opens(tmp_path, memory,
     assert load_scenario(path).workloads[0].requests == requests
     with pytest.raises(InputError, match="4096Mi"):
         load_scenario(path, {"workloads.web.requests.memory": 4096})
+
+
+@pytest.mark.parametrize("amount", [0.5, "1500m"])
+@pytest.mark.parametrize(
+    "key", ["workloads.web.requests", "nodePools.main.resources", "nodePools.main.limits"]
+)
+def test_part_of_a_device_is_refused(tmp_path, key, amount):
+    with pytest.raises(InputError, match=r"nvidia.com/gpu: .* is not a whole number"):
+        load_scenario(saved(tmp_path, SHOP), {key: {"nvidia.com/gpu": amount}})
