@@ -7,6 +7,7 @@ from zonewise.evaluation.statistics import (
     excess_ratio,
     mean_interval,
     probability_of_improvement,
+    ratio_of_means,
 )
 
 
@@ -74,3 +75,9 @@ def test_the_ratios_interval_is_paired(factor):
 def test_the_ratios_interval_against_a_constant_is_the_means():
     excess = np.random.default_rng(4).uniform(1, 9, 60)
     assert excess_ratio([excess], [[[10] * 60]]) == approx(mean_interval(excess / 10))
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_ratio_to_nothing_does_not_apply():
+    assert np.isnan(ratio_of_means([0, 0], [0, 0])).all()
+    assert ratio_of_means([0, 1], [0, 2]) == (0.5, 0.5, 0.5)

@@ -34,10 +34,15 @@ def mean_interval(values: ArrayLike) -> Interval:
 
 
 def ratio_of_means(values: ArrayLike, reference: ArrayLike) -> Interval:
-    """Of paired episodes, which each resample draws together."""
+    """Of paired episodes, which each resample draws together. NaN over a reference of zero.
+
+    A resample whose reference is zero is left out.
+    """
     pairs = np.array([values, reference], float)
+    if not pairs[1].any():
+        return Interval(np.nan, np.nan, np.nan)
     top, bottom = _resampled_means(pairs)
-    return _interval(pairs[0].mean() / pairs[1].mean(), top / bottom)
+    return _interval(pairs[0].mean() / pairs[1].mean(), top[bottom != 0] / bottom[bottom != 0])
 
 
 def differences(values: ArrayLike, reference: ArrayLike) -> NDArray[np.float64]:
