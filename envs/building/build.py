@@ -268,10 +268,9 @@ def _fill_eligibility(plan: Blueprint, eligibility: Eligibility) -> None:
     exists = templates["allowed"].copy()
     exists[fargate] = state.pool_zones["allowed"][fargate, :zones, None, None]
     exists[state.pools["static"]] = False
-    listed = state.nodes[state.nodes["phase"] != codes.FREE]
-    exists[
-        listed["pool"], state.subnets["zone"][listed["subnet"]], *divmod(listed["option"], 2)
-    ] = 1
+    listed = state.nodes[: np.count_nonzero(state.nodes["phase"] != codes.FREE)]
+    zone = state.subnets["zone"][listed["subnet"]]
+    exists[listed["pool"], zone, *divmod(listed["option"], 2)] = True
 
     # Workloads with the same rules share one answer, so each is worked out once.
     classes: dict[tuple[int, int, object], list[int]] = {}
@@ -293,10 +292,10 @@ def _fill_eligibility(plan: Blueprint, eligibility: Eligibility) -> None:
         state.may_use[members] = usable.any(axis=(1, 2, 3))
         state.replicas["allowed"][members, :zones] = usable.any(axis=(0, 2, 3))
         templates["reach"] += usable * len(members)
-        pods, nodes = state.workloads[members][:, None], templates[usable]
-        fits = (pods["cpu"] <= nodes["free_cpu"]) & (pods["memory"] <= nodes["free_memory"])
+        fits = state.workloads["cpu"][members, None] <= templates["free_cpu"][usable]
+        fits &= state.workloads["memory"][members, None] <= templates["free_memory"][usable]
         if fargate_pool != NONE:
-            fits = (pods["fargate_cpu"] < NEVER) & usable.any()
+            fits = (state.workloads["fargate_cpu"][members, None] < NEVER) & usable.any()
         state.workloads["fits_a_type"][members] = fits.any(axis=1)
     for p, pool in enumerate(plan.pools):
         if pool.min_values:

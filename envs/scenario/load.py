@@ -4,12 +4,12 @@ import copy
 import re
 import typing
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cache, reduce
 from pathlib import Path
 from typing import Any, TypeVar
 
 import yaml
 from pydantic import BaseModel, ValidationError
-from pydantic.alias_generators import to_camel
 
 from zonewise.configs import CONFIGS
 from zonewise.envs.errors import InputError, suggest
@@ -20,6 +20,7 @@ from zonewise.envs.scenario.schema import Scenario
 from zonewise.envs.scenario.slips import IMPORTED, slips
 
 Overrides = Mapping[str, Any]  # a dotted key such as workloads.web.replicas, and its new value
+Location = tuple[int | str, ...]  # the keys and indices that lead to a value
 Model = TypeVar("Model", bound=BaseModel)
 
 
@@ -153,27 +154,35 @@ def validate(model: type[Model], document: Any, source: str, context: str | None
 def validate_typed(model: type[Model], document: Any, source: str) -> Model:
     """As `validate`, for what a person wrote: a missing unit or `true` for a number is refused."""
     valid = validate(model, document, source, TYPED)
-    for location in _switches_taken_for_numbers(document, valid):
-        raise InputError(
-            f"{source}: {_dotted(document, location)}: this takes a number, not true or false."
-        )
+    for location in _switches(document):
+        if type(reduce(_part, location, valid)) in (int, float):
+            key = _dotted(document, location)
+            raise InputError(f"{source}: {key}: this takes a number, not true or false.")
     return valid
 
 
-def _switches_taken_for_numbers(given: Any, read: Any) -> Iterator[tuple[int | str, ...]]:
-    if isinstance(given, bool) and type(read) in (int, float):
-        yield ()
-    elif isinstance(given, dict | list):
-        if isinstance(read, BaseModel):
-            read = {to_camel(name): value for name, value in read}
-        parts = (
-            read if isinstance(read, dict) else dict(enumerate(read)) if type(read) is tuple else {}
-        )
-        for step, value in given.items() if isinstance(given, dict) else enumerate(given):
-            if isinstance(value, bool | dict | list):
-                yield from (
-                    (step, *rest) for rest in _switches_taken_for_numbers(value, parts.get(step))
-                )
+def _switches(document: Any, at: Location = ()) -> Iterator[Location]:
+    """Where it has true or false."""
+    for step, value in document.items() if isinstance(document, dict) else enumerate(document):
+        if isinstance(value, bool):
+            yield (*at, step)
+        elif isinstance(value, (dict, list)):
+            yield from _switches(value, (*at, step))
+
+
+def _part(read: Any, step: Any) -> Any:
+    """What one step of a location was read as, or None."""
+    if isinstance(read, BaseModel):
+        return getattr(read, _field_names(type(read)).get(step, step), None)
+    if isinstance(read, tuple) and isinstance(step, int):
+        return read[step]
+    return read.get(step) if isinstance(read, dict) else None
+
+
+@cache
+def _field_names(model: type[BaseModel]) -> dict[str, str]:
+    """By their keys in a document."""
+    return {field.alias or name: name for name, field in model.model_fields.items()}
 
 
 def _problem(model: type[BaseModel], mistake: Mapping[str, Any]) -> str:
@@ -219,11 +228,11 @@ def _dotted(document: Any, location: Sequence[int | str]) -> str:
 
 
 def _keys_at(model: type[BaseModel], location: Sequence[int | str]) -> list[str]:
-    fields = {field.alias or name: field for name, field in model.model_fields.items()}
+    names = _field_names(model)
     for index, step in enumerate(location):
-        if step in fields and (inner := _model_in(fields[str(step)].annotation)):
+        if step in names and (inner := _model_in(model.model_fields[names[str(step)]].annotation)):
             return _keys_at(inner, location[index + 1 :])
-    return list(fields)
+    return list(names)
 
 
 def _model_in(annotation: Any) -> type[BaseModel] | None:
