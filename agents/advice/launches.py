@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import cache
 from itertools import chain, count, islice
 
 import numpy as np
@@ -138,12 +139,12 @@ class _PendingPods:
     """Hands out each pending pod's name once."""
 
     def __init__(self, snapshot: Snapshot, plan: Blueprint) -> None:
-        self._left = [_names(snapshot, workload.name) for workload in plan.workloads]
+        self._names = cache(lambda w: _names(snapshot, plan.workloads[w].name))
 
     def take(self, replicas: NDArray[np.int64]) -> dict[int, tuple[str, ...]]:
         """From (workloads,) counts to names, by workload."""
         return {
-            w: tuple(islice(self._left[w], replicas[w])) for w in np.flatnonzero(replicas).tolist()
+            w: tuple(islice(self._names(w), replicas[w])) for w in np.flatnonzero(replicas).tolist()
         }
 
 
@@ -182,9 +183,9 @@ def _decide_once(policy: Scorer, simulator: Simulator, pending: _PendingPods) ->
         return None
 
     # The view follows the simulator, so all that describes this decision is read before the step.
-    pool = view.plans[0].pools[view.pool_index[0]]
-    ranking = Ranking(simulator.episodes[0].plan, view, scores, action)
-    reason = reasons.for_launch(view, action)
+    plan = simulator.episodes[0].plan
+    pool, ranking = plan.pools[view.pool_index[0]], Ranking(plan, view, scores, action)
+    reason = reasons.for_launch(plan, view, action)
     unplaced = _unplaced(simulator)
     simulator.step([action])
     taken = np.maximum(unplaced - _unplaced(simulator), 0)

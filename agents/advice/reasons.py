@@ -3,6 +3,7 @@
 A reason states facts that the policy saw. It makes no claim about how they were weighed.
 """
 
+from zonewise.envs.building.blueprint import Blueprint
 from zonewise.envs.core.state.arrays import Record
 from zonewise.envs.scenario.base import CAPACITY_TYPES
 from zonewise.envs.stepping.simulator import Simulator
@@ -55,11 +56,11 @@ def for_retirement(simulator: Simulator, move: Record, slots: list[int]) -> str:
     return " ".join(said)
 
 
-def for_launch(view: ClusterView, action: int) -> str:
+def for_launch(plan: Blueprint, view: ClusterView, action: int) -> str:
     s, option = divmod(action, len(view.is_spot))
     z = int(view.subnet_zone[0, s])
     fit = [] if view.pool.fargate[0] else [_fit(view, z, option)]
-    return " ".join([*fit, _zone(view, z), _addresses(view, s, z, option)])
+    return " ".join([*fit, _zone(view, z, plan.zones[z]), _addresses(view, s, z, option)])
 
 
 def _fit(view: ClusterView, z: int, option: int) -> str:
@@ -75,9 +76,8 @@ def _fit(view: ClusterView, z: int, option: int) -> str:
     )
 
 
-def _zone(view: ClusterView, z: int) -> str:
-    name, vcpu = view.plans[0].zones[z], view.zones.vcpu[0]
-    usable = view.zones.one[0] > 0
+def _zone(view: ClusterView, z: int, name: str) -> str:
+    vcpu, usable = view.zones.vcpu[0], view.zones.one[0] > 0
     if usable.sum() == 1:
         return f"The pool can launch only in {name}."
     if (view.offerings.legal[0] > 0).any(axis=1).sum() == 1:

@@ -34,7 +34,7 @@ class Eligibility:
         )
         self._shape = tuple(map(len, self._labels))
         # A label belongs to one axis: the zone, type or capacity type, or else the pool.
-        self._axis = {key: a for a in (3, 2, 1) for each in self._labels[a] for key in each}
+        self._axis = {key: a for a in (3, 2, 1) for key in set[str]().union(*self._labels[a])}
         self._known: dict[object, NDArray[np.uint8]] = {}
 
     def of(self, pod: PodTemplate) -> NDArray[np.uint8]:

@@ -7,6 +7,8 @@ capacity type. So the cheapest node for any set of pods always remains, at any p
 """
 
 from collections.abc import Iterator, Sequence
+from itertools import compress
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,10 +36,6 @@ KNOWN_PRICE = 2  # where prices are known, so many of those stay: one is for a s
 SPOT_TO_SPOT = 15  # cheaper types that Karpenter wants before it swaps one spot node for another
 SURGE = 2  # times a workload's peak, for rollouts and overlapping jobs
 
-# A run asks many times about one scenario. An entry holds its arguments, so no id is reused.
-_RECENT: dict[tuple[int, int, bool], tuple[list[InstanceType], Scenario, SpotTrace | None]] = {}
-_REMEMBERED = 32
-
 
 def simulated_types(
     scenario: Scenario, spot_prices: SpotTrace | None = None, shortlisted: bool = False
@@ -46,17 +44,6 @@ def simulated_types(
 
     Training takes them `shortlisted`, to about `FEW`, and may then lack the very cheapest node.
     """
-    key = id(scenario), id(spot_prices), shortlisted
-    if key not in _RECENT:
-        if len(_RECENT) >= _REMEMBERED:
-            del _RECENT[next(iter(_RECENT))]
-        _RECENT[key] = _choose(scenario, spot_prices, shortlisted), scenario, spot_prices
-    return list(_RECENT[key][0])
-
-
-def _choose(
-    scenario: Scenario, spot_prices: SpotTrace | None, shortlisted: bool
-) -> list[InstanceType]:
     types = scenario.types_in_use()
     if len(types) <= FEW or scenario.every_type or scenario.version == 1:
         return types
@@ -73,8 +60,8 @@ def _choose(
             covers = _covers(scenario, pool, own)
             for price, drawn, fewest in _prices(scenario, pool, own, spot[:, offered]):
                 rank = price.argsort(kind="stable").argsort()
-                outdone_by = np.count_nonzero(covers & (rank[:, None] < rank), axis=0)
-                by_far = (covers & (MARGIN * price[:, None] < price)).any(axis=0)
+                outdone_by = (covers & ~_at_least(rank, rank)).sum(axis=0, dtype=np.int16)
+                by_far = (covers & ~_at_least(MARGIN * price, price)).any(axis=0)
                 wanted = (outdone_by < fewest) | (~by_far & (drawn | (outdone_by < KNOWN_PRICE)))
                 kept[offered] |= np.isfinite(price) & wanted
                 offers.append(Offer(offered, price, covers))
@@ -83,8 +70,14 @@ def _choose(
     return [kind for kind, keep in zip(types, kept, strict=True) if keep] or types[:1]
 
 
+def _at_least(has: NDArray[Any], needs: NDArray[Any]) -> Flags:
+    """(types, types): `has[:, None] >= needs`. Ranks are narrow, and so far quicker to compare."""
+    has_rank, needed_rank = np.sort(has).searchsorted([has, needs]).astype(np.int16)
+    return np.asarray(has_rank[:, None] >= needed_rank)
+
+
 def _matching(patterns: Sequence[str], names: Sequence[str]) -> Flags:
-    matched = match_types(patterns, set(names))
+    matched = match_types(patterns, dict.fromkeys(names))
     return np.array([name in matched for name in names])
 
 
@@ -136,10 +129,11 @@ def _covers(scenario: Scenario, pool: NodePool, types: Sequence[InstanceType]) -
     room = np.maximum(room, 0)
 
     # Workloads with the same rules share one answer.
-    answers = {id(answer): answer for answer in map(eligibility.of, scenario.workloads)}
-    may_run = {key: (answer[0] == ELIGIBLE).swapaxes(0, 1) for key, answer in answers.items()}
+    answers = list(map(eligibility.of, scenario.workloads))
+    distinct = {id(answer): answer for answer in answers}
+    may_run = {key: (answer[0] == ELIGIBLE).swapaxes(0, 1) for key, answer in distinct.items()}
     here = {key for key, where in may_run.items() if where.any()}
-    workloads = [w for w in scenario.workloads if id(eligibility.of(w)) in here]
+    workloads = list(compress(scenario.workloads, (id(answer) in here for answer in answers)))
     asked = np.array([(w.requests.cpu, w.requests.memory, 1) for w in workloads], float)
     replicas = np.array([_most_pods(w) for w in workloads])
     usable = _usable_room(room, asked.reshape(-1, 3), replicas)
@@ -149,41 +143,37 @@ def _covers(scenario: Scenario, pool: NodePool, types: Sequence[InstanceType]) -
     usable *= welcome.any(axis=1, keepdims=True)
     kinds, kind_of = np.unique(np.packbits(welcome, axis=1), axis=0, return_inverse=True)
     takes_as_many = np.count_nonzero(kinds[None] & ~kinds[:, None], axis=2) == 0
-    covers: Flags = takes_as_many[kind_of.ravel()][:, kind_of.ravel()]
+    covers: Flags = takes_as_many[:, kind_of.ravel()][kind_of.ravel()]
     for has, needs in zip(room.T, usable.T, strict=True):
-        covers &= has[:, None] >= needs
-    covers &= _has_other_resources(pool, types, workloads)
-    covers &= _is_within_limits(pool, types, workloads, room[:, 2])
+        covers &= _at_least(has, needs)
+    for name in requested(workloads):
+        has = _amounts(name, pool, types)
+        covers &= _at_least(has, has)
+    for counted, allowed in _under_limits(pool, types, workloads, room[:, 2]):
+        covers &= _at_least(-counted, -allowed)
     burstable = np.array([is_burstable(t.name) for t in types])
-    covers &= burstable[:, None] <= burstable  # not every policy takes one
+    covers[burstable] &= burstable  # not every policy takes one
     for marks in _distinctions(scenario, types):
         covers &= np.equal.outer(marks, marks)
     return covers
 
 
-def _has_other_resources(
-    pool: NodePool, types: Sequence[InstanceType], workloads: Sequence[Workload]
-) -> Flags:
-    """(types, types): has the first as much as the second of each device or disk that pods want?"""
-    enough = np.ones((len(types), len(types)), bool)
-    for name in requested(workloads):
-        has = np.array([other_resources(kind, pool).get(name, 0) for kind in types])
-        enough &= has[:, None] >= has
-    return enough
+def _amounts(resource: str, pool: NodePool, types: Sequence[InstanceType]) -> NDArray[np.int64]:
+    """(types,) of a device or disk."""
+    return np.array([other_resources(kind, pool).get(resource, 0) for kind in types])
 
 
-def _is_within_limits(
+def _under_limits(
     pool: NodePool, types: Sequence[InstanceType], workloads: Sequence[Workload], slots: Reals
-) -> Flags:
-    """(types, types): would the pool's limits allow the first wherever they allow the second?"""
+) -> Iterator[tuple[NDArray[Any], NDArray[Any]]]:
+    """For each of the pool's limits, what each type counts, and the most that its stand-in may."""
     cpu = np.array([kind.cpu for kind in types])
     spare = pool.limits.cpu - sum(w.peak_replicas * w.requests.cpu for w in workloads)
-    within: Flags = cpu[:, None] <= np.maximum(cpu, spare)
+    yield cpu, np.maximum(cpu, spare)
     usual = {"memory": np.array([kind.memory for kind in types]), "pods": slots}
     for name in pool.limits.others:
-        counted = usual.get(name, np.array([other_resources(t, pool).get(name, 0) for t in types]))
-        within &= counted[:, None] <= counted
-    return within
+        counted = usual[name] if name in usual else _amounts(name, pool, types)
+        yield counted, counted
 
 
 def _most_pods(workload: Workload) -> int:
@@ -204,7 +194,7 @@ def _usable_room(room: Reals, asked: Reals, replicas: NDArray[np.int64]) -> Real
             blend[[first, second]] = share * scale[first], (1 - share) * scale[second]
             spent, gained = totals @ blend + 1e-15, totals[:, wanted]
             order = np.argsort(-gained / spent)
-            steps = np.cumsum([[0, *spent[order]], [0, *gained[order]]], axis=1)
+            steps = (np.append(0, each[order].cumsum()) for each in (spent, gained))
             usable[:, wanted] = np.minimum(usable[:, wanted], np.interp(room @ blend, *steps))
     return usable
 

@@ -86,7 +86,7 @@ def match_types(patterns: Iterable[str], names: Collection[str]) -> set[str]:
     matched: set[str] = set()
     for pattern in patterns:
         if pattern.startswith("!"):
-            matched -= match_types([pattern[1:]], matched)
+            matched -= match_types([pattern[1:]], names)
         elif pattern == "*":
             matched.update(names)
         elif pattern in names:
