@@ -67,7 +67,9 @@ def fill_resources(plan: Blueprint, eligibility: Eligibility) -> None:
         stated = entry.allocatable.others if entry.allocatable else {}
         has[:, n] = [stated.get(name, usual) for name, usual in zip(names, has[:, n], strict=True)]
     state.tallies["bound"][: len(entries), : len(names)] = (taken[at] - has).T
-    asked = _requests(plan, names) @ state.placed["count"][: len(plan.workloads), : len(entries)]
+    asked = (
+        amounts_asked(plan, names) @ state.placed["count"][: len(plan.workloads), : len(entries)]
+    )
     for r, n in np.argwhere(asked > has)[:1]:
         index = entries[n].name or plan.scenario.nodes.index(entries[n])
         raise InputError(
@@ -117,7 +119,7 @@ def price_devices(
 def cap_slots(plan: Blueprint, names: list[str]) -> None:
     """Where all of a pool's pods need a device, policies see a node as full once those are used."""
     state = plan.state
-    requests = _requests(plan, names)
+    requests = amounts_asked(plan, names)
     for p in range(len(plan.pools) if names else 0):
         least = requests.min(
             axis=1, where=state.may_use[: len(plan.workloads), p], initial=NEVER**2
@@ -136,13 +138,14 @@ def stated_resources(
         return [{}] * len(nodes)
     daemons = _taken_by_daemons(plan, Eligibility(plan.pools, plan.zones, plan.types), names)
     amounts = (
-        _requests(plan, names) @ counts[: len(plan.workloads)] - tallies["bound"].T[: len(names)]
+        amounts_asked(plan, names) @ counts[: len(plan.workloads)]
+        - tallies["bound"].T[: len(names)]
     )
     amounts += daemons[:, nodes["pool"], *divmod(nodes["option"], 2)]
     return [dict(zip(names, column, strict=True)) for column in amounts.T.tolist()]
 
 
-def _requests(plan: Blueprint, names: list[str]) -> Integers:
+def amounts_asked(plan: Blueprint, names: list[str]) -> Integers:
     """(resources, workloads)."""
     asked = [requests_of(workload) for workload in plan.workloads] if names else []
     return np.array([[each.get(name, 0) for each in asked] for name in names], np.int64)

@@ -1,7 +1,7 @@
-"""The room that pods could have in an episode: on nodes for sale, and on those that must stay."""
+"""The room that pods could have in an episode: on the listed nodes, and on those for sale."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -10,152 +10,153 @@ from numpy.typing import NDArray
 from zonewise.envs.building import resources
 from zonewise.envs.building.blueprint import Blueprint
 from zonewise.envs.core.state.codes import CORDONED, ELIGIBLE, FREE, NEVER, NONE, SPOT
-from zonewise.envs.scoring.staying import first_losses, lost_at, stays_until
+from zonewise.envs.scoring.staying import Minimum, emptying_cost, minimums_of, stays_until
 from zonewise.envs.world.episode import Episode
 
 Integers = NDArray[np.int64]
+Reals = NDArray[np.float64]
 Flags = NDArray[np.bool_]
 
-
-@dataclass(frozen=True)
-class Capacity:
-    """A kind of node is a template that some node may have. Room is millicores, bytes and pods."""
-
-    pool: Integers  # (kinds,)
-    offering: Integers  # (kinds,)
-    room: Integers  # (kinds, 3) the most for pods, on any node of the kind
-    price: NDArray[np.float64]  # (kinds, hours) USD an hour
-    for_sale: Flags  # (kinds,) a policy, or the episode's faults, decide how many there are
-    usable: Flags  # (workloads, kinds)
-    # The listed nodes that something holds
-    kind: Integers  # (staying,)
-    until: Integers  # (staying,) ticks
-    held_room: Integers  # (staying, 3)
-    # The pools that keep a minimum: their kinds, that many nodes, and until which tick for sure.
-    minimums: list[tuple[Flags, int, int]]
-    # The workloads and the kinds of node of each set of pools that some workload spans.
-    groups: list[tuple[Integers, Flags]]
+ROOM = ("free_cpu", "free_memory", "free_slots")  # and then any GPUs, disk and so on
 
 
-_ALIKE: WeakKeyDictionary[Blueprint, Capacity] = WeakKeyDictionary()
+class Group(NamedTuple):
+    """Workloads that share no node with the others, and their hosts. Money is in USD an hour.
+
+    A host is a listed node or, after those, a template that a pool may launch.
+    """
+
+    # (members,)
+    members: Integers
+    asked: Reals  # (members, resources) by one pod
+    on_a_node: Reals  # the most replicas, by anti-affinity
+    waiting_price: Reals
+    surplus_price: Reals  # of each replica beyond an even share of the zones
+    zones: Reals  # over which that share is taken
+    usable: Flags  # (members, hosts)
+    # (hosts,)
+    pool: Integers
+    zone: Integers
+    option: Integers
+    room: Reals  # (hosts, resources) the most for pods
+    for_sale: Flags  # a policy, or the episode's faults, decide whether there is such a node
+    # (listed,)
+    until: Integers  # the first tick in which it may be gone
+    emptying: Reals  # USD, for the evictions that its going takes
 
 
-def capacity_of(episode: Episode) -> Capacity:
-    """Without listed nodes or minimums, a cluster's episodes differ only in their prices."""
+_ALIKE: WeakKeyDictionary[Blueprint, list[Group]] = WeakKeyDictionary()
+
+
+def capacity_of(episode: Episode) -> tuple[list[Group], list[Minimum]]:
+    """Without listed nodes or minimums, all of a cluster's episodes have the same."""
     plan = episode.plan
-    if known := _ALIKE.get(plan):
-        return replace(known, price=_prices(episode, known.pool, known.offering))
-    capacity = _work_out(episode)
-    if not (plan.scenario.nodes or plan.state.pools["min_nodes"].any()):
-        _ALIKE[plan] = capacity
-    return capacity
+    if plan.scenario.nodes or plan.state.settings["min_nodes"]:
+        return _work_out(episode)
+    if plan not in _ALIKE:
+        _ALIKE[plan], _ = _work_out(episode)
+    return _ALIKE[plan], []
 
 
-def _work_out(episode: Episode) -> Capacity:
-    plan, state, ticks = episode.plan, episode.plan.state, episode.plan.scenario.ticks
-    templates, offerings = state.templates, state.offerings.size
-    room = np.stack([templates[f"free_{n}"] for n in ("cpu", "memory", "slots")], axis=1)
-    pool = np.arange(len(templates)) // offerings
-    for_sale = templates["allowed"] & ~state.pools["static"][pool]
-    usable = (state.eligible == ELIGIBLE) & _has_other_resources(episode)
-    slots = np.flatnonzero(
-        (state.nodes["phase"] != FREE) & (state.nodes["fargate_workload"] == NONE)
-    )
-    nodes, counts = state.nodes[slots], state.placed["count"][:, slots]
-    at = nodes["pool"] * offerings + state.subnets["zone"][nodes["subnet"]] * len(state.options)
-    at += nodes["option"]
-    asked = requests(episode)
-    held_room, until, lost = np.zeros((0, 3), np.int64), slots, slots
+def prices(episode: Episode, group: Group) -> Reals:
+    """(hosts, hours) USD an hour."""
+    state, (hours, zones, types) = episode.plan.state, episode.spot_price.shape
+    price = state.offerings["price"][..., None].repeat(hours, axis=2)
+    price[:zones, SPOT : 2 * types : 2] = episode.spot_price.transpose(1, 2, 0)
+    return np.asarray(price[group.zone, group.option] + state.pools["node_cost"][group.pool, None])
+
+
+def _work_out(episode: Episode) -> tuple[list[Group], list[Minimum]]:
+    plan, state = episode.plan, episode.plan.state
+    workloads, shape = state.workloads, (len(state.pools), *state.offerings.shape)
+    slots = ((state.nodes["phase"] != FREE) & (state.nodes["fargate_workload"] == NONE)).nonzero()[
+        0
+    ]
+    minimums, launches = minimums_of(episode, slots)
+    at = (state.templates["allowed"].reshape(shape) & launches[:, None, None]).ravel().nonzero()[0]
     if len(slots):
-        # A listed node may state more allocatable than its type's estimate, or be filled beyond it.
-        whole = ("cpu", "memory", "max_pods")
-        stated = np.stack([nodes[name] - templates[name][at] for name in whole], axis=1) + room[at]
-        used = (counts.T @ asked.astype(float)).astype(np.int64)
-        held_room = np.where(nodes["phase"][:, None] == CORDONED, used, np.maximum(stated, used))
-        np.maximum.at(room, at, held_room)
-        workloads, hosts = np.nonzero(counts)
-        usable[workloads, at[hosts]] = True  # a listed pod stays where it could not be put now
-        until, lost = stays_until(episode, slots), lost_at(episode, nodes)
-        for_sale[at[until < ticks]] = True
+        nodes = state.nodes[slots]
+        places = nodes["pool"], state.subnets["zone"][nodes["subnet"]], nodes["option"]
+        at = np.concatenate([np.ravel_multi_index(places, shape), at])
+    pool, zone, option = map(np.ascontiguousarray, np.unravel_index(at, shape))
+    asked, room = _requests(plan), np.empty((len(at), len(ROOM) + state.settings["resources"]))
+    for r, name in enumerate(ROOM):
+        room[:, r] = state.templates[name][at]
+    for r, trait in enumerate(state.traits[: state.settings["resources"]], len(ROOM)):
+        room[:, r] = trait[pool, option]
+    usable, for_sale = state.eligible.take(at, axis=1) == ELIGIBLE, np.ones(len(at), bool)
 
-    minimums = []
-    wholes = np.array([each.part_of or each.name for each in plan.pools])
-    for whole_pool in np.unique(wholes[state.pools["min_nodes"] > 0]):
-        parts = wholes == whole_pool
-        least, own = int(state.pools["min_nodes"][parts][0]), parts[nodes["pool"]]
-        sure_until = int(lost[own].min()) if own.sum() >= least else 0
-        if sure_until < ticks:
-            for_sale |= templates["allowed"] & parts[pool]  # the group buys replacements
-        if not state.pools["static"][parts].all():
-            minimums.append((parts, least, min(sure_until, _first_fault(episode, parts))))
+    until, emptying, on_a_node = slots, np.zeros(0), np.ones(len(workloads))
+    if listed := len(slots):
+        counts = state.placed["count"][:, slots]
+        room[:listed] = _listed_room(plan, slots, at[:listed], room[:listed], counts.T @ asked)
+        usable[:, :listed] |= counts > 0  # a listed pod stays where it could not be put now
+        until, emptying = stays_until(episode, slots), emptying_cost(episode, counts)
+        for_sale[:listed] = until < plan.scenario.ticks
+        on_a_node = np.maximum(on_a_node, counts.max(axis=1))
+    for r in range(room.shape[1]):
+        usable &= asked[:, r, None] <= room[:, r]
+    on_a_node[~(workloads["host_anti_affinity"] | workloads["zone_anti_affinity"])] = np.inf
 
-    exists = for_sale.copy()
-    exists[at] = True
-    kinds = np.flatnonzero(exists)
-    usable, room, pool = usable[:, kinds], room[kinds], pool[kinds]
-    for column in range(3):
-        usable &= asked[:, column, None] <= room[:, column]
-    stay, minimums = until > 0, [(parts[pool], least, end) for parts, least, end in minimums]
-    return Capacity(
-        pool=pool,
-        offering=kinds % offerings,
-        room=room,
-        price=_prices(episode, pool, kinds % offerings),
-        for_sale=for_sale[kinds],
-        usable=usable,
-        kind=np.searchsorted(kinds, at[stay]),
-        until=until[stay],
-        held_room=held_room[stay],
-        minimums=minimums,
-        groups=list(_groups(pool, usable, [kinds for kinds, _, _ in minimums])),
-    )
+    surplus_price = workloads["price"] * state.settings["imbalance_weight"]
+    zones = state.replicas["allowed"].sum(axis=1, dtype=float)
+    by_workload = asked, on_a_node, workloads["waiting_price"], surplus_price, zones
+    return [
+        Group(
+            members,
+            *(each[members] for each in by_workload),
+            usable[members].compress(hosts, axis=1),
+            *(each.compress(hosts, axis=0) for each in (pool, zone, option, room, for_sale)),
+            *(each[hosts[:listed]] for each in (until, emptying)),
+        )
+        for members, hosts in _groups(pool, usable, minimums, len(state.pools))
+    ], minimums
 
 
-def _prices(episode: Episode, pool: Integers, offering: Integers) -> NDArray[np.float64]:
-    plan, state, hours = episode.plan, episode.plan.state, len(episode.spot_price)
-    price = np.repeat(state.offerings["price"][..., None], hours, axis=2)
-    price[: len(plan.zones), SPOT : 2 * len(plan.types) : 2] = episode.spot_price.transpose(1, 2, 0)
-    return np.asarray(price.reshape(-1, hours)[offering] + state.pools["node_cost"][pool, None])
+def _requests(plan: Blueprint) -> Reals:
+    """(workloads, resources) of one pod."""
+    workloads = plan.state.workloads
+    asked = np.ones((len(workloads), len(ROOM) + plan.state.settings["resources"]))
+    asked[:, 0], asked[:, 1] = workloads["cpu"], workloads["memory"]
+    if plan.state.settings["resources"]:
+        asked[:, len(ROOM) :] = resources.amounts_asked(plan, resources.requested(plan.workloads)).T
+    return asked
 
 
-def _groups(pool: Integers, usable: Flags, joined: list[Flags]) -> Iterator[tuple[Integers, Flags]]:
-    pools = np.unique(pool)
-    uses = np.array([usable[:, pool == p].any(axis=1) for p in pools])
-    links = [uses[:, w] for w in np.flatnonzero(uses.sum(axis=0) > 1)] if len(pools) > 1 else []
-    links += [np.isin(pools, pool[kinds]) for kinds in joined]
-    label = np.arange(len(pools))
-    for link in {each.tobytes(): each for each in links if each.any()}.values():
-        label[np.isin(label, label[link])] = label[link].min()
-    for each in np.unique(label):
-        members = np.flatnonzero(uses[label == each].any(axis=0))
-        yield members, np.isin(pool, pools[label == each])
+def _listed_room(plan: Blueprint, slots: Integers, at: Integers, room: Reals, used: Reals) -> Reals:
+    """A listed node may state another allocatable than its type's, or be filled beyond it."""
+    state = plan.state
+    for r, name in enumerate(("cpu", "memory", "max_pods")):
+        room[:, r] += state.nodes[name][slots] - state.templates[name][at]
+    room[:, len(ROOM) :] = -state.tallies["bound"][slots, : state.settings["resources"]]
+    return np.maximum(room * (state.nodes["phase"][slots, None] != CORDONED), used)
 
 
-def requests(episode: Episode) -> Integers:
-    """(workloads, 3) of one pod."""
-    workloads = episode.plan.state.workloads
-    return np.stack([workloads["cpu"], workloads["memory"], np.ones(len(workloads), np.int64)], 1)
+def _groups(
+    pool: Integers, usable: Flags, minimums: list[Minimum], pools: int
+) -> Iterator[tuple[Integers, Flags]]:
+    """The workloads and the hosts of each set of pools that workloads or a minimum link."""
+    uses = np.array([(usable & (pool == p)).any(axis=1) for p in range(pools)])
+    linked = uses @ uses.T
+    for minimum in minimums:
+        linked |= minimum.parts[:, None] & minimum.parts
+    linked.flat[:: pools + 1] = True
+    for _ in range((pools - 1).bit_length()):
+        linked = linked @ linked
+    for together in {row.tobytes(): row for row in linked}.values():
+        if (hosts := together[pool]).any():
+            yield (together @ uses).nonzero()[0], hosts
 
 
-def _first_fault(episode: Episode, parts: Flags) -> int:
-    """The first tick in which a node that these pools launch might be lost."""
-    state = episode.plan.state
-    if (state.pools["lifetime"][parts] < episode.plan.scenario.ticks).any():
-        return 0
-    allowed = state.templates["allowed"].reshape(len(parts), *state.offerings.shape)[parts]
-    return int(first_losses(episode)[allowed.any(axis=0)].min(initial=NEVER))
-
-
-def _has_other_resources(episode: Episode) -> Flags | bool:
-    """(workloads, templates) whether a node has the GPUs, disk and so on that a pod requests."""
-    plan = episode.plan
-    if not (names := resources.requested(plan.workloads)):
-        return True
-    enough = np.ones(plan.state.eligible.shape, bool)
-    known: dict[object, Flags] = {}
-    for w, workload in enumerate(plan.workloads):
-        if asked := frozenset(resources.requests_of(workload).items()):
-            if asked not in known:
-                known[asked] = resources.could_host(plan, workload, names)
-            plan.templates(enough)[w] = known[asked]
-    return enough
+def most_running(episode: Episode, groups: list[Group]) -> Reals:
+    """(workloads,) replicas. Anti-affinity by zone allows one in each, besides those listed."""
+    state, workloads = episode.plan.state, episode.plan.state.workloads
+    on_fargate = workloads["fargate_pool"] != NONE
+    most = (on_fargate & workloads["fits_a_type"]) * float(NEVER)
+    for group in groups:
+        most[group.members] = NEVER
+    for w in (workloads["zone_anti_affinity"] & ~on_fargate).nonzero()[0]:
+        zone = np.maximum(state.subnets["zone"][state.nodes["subnet"]], 0)
+        listed = np.bincount(zone, state.placed["count"][w], len(state.zones))
+        most[w] = min(most[w], np.maximum(listed, 1)[: len(episode.plan.zones)].sum())
+    return np.asarray(most)

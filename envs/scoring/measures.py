@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from zonewise.envs.core.state.codes import BLOCKERS, PARTS, STARVED, WAIT_REASONS
-from zonewise.envs.scoring.floor import floor_by_tick
+from zonewise.envs.scoring.floor import floor_parts
 from zonewise.envs.stepping.simulator import Simulator
 from zonewise.envs.world.episode import Episode
 
@@ -23,9 +23,17 @@ _FLOORS: WeakKeyDictionary[Episode, NDArray[np.float64]] = WeakKeyDictionary()
 
 
 def floor_so_far(episode: Episode) -> NDArray[np.float64]:
-    """(ticks + 1,) USD before each tick. It is worked out once for an episode."""
+    """(ticks + 1,) USD before each tick."""
+    return np.asarray(_floors(episode)[0])
+
+
+def _floors(episode: Episode) -> NDArray[np.float64]:
+    """(2, ticks + 1) the floor and `bill_floor`. They are worked out once for an episode."""
     if episode not in _FLOORS:
-        _FLOORS[episode] = np.concatenate([[0], floor_by_tick(episode).cumsum()])
+        parts, floors = floor_parts(episode), np.zeros((2, episode.plan.scenario.ticks + 1))
+        billed = parts.staying_nodes + parts.pods + parts.never_running + parts.traffic
+        np.cumsum([billed + parts.balance + parts.moving, billed], axis=1, out=floors[:, 1:])
+        _FLOORS[episode] = floors
     return _FLOORS[episode]
 
 
@@ -46,10 +54,12 @@ def measure(simulator: Simulator, b: int = 0) -> dict[str, float]:
     def share(part: str, whole: str) -> float:
         return float(meters[part] / meters[whole]) if meters[whole] else np.nan
 
+    floor, bill_floor = _floors(simulator.episodes[b])[:, tick]
     measures = {
         "total": sum(parts.values()),
-        "floor": floor_so_far(simulator.episodes[b])[tick],
+        "floor": floor,
         **parts,
+        "bill_floor": bill_floor,
         "p50_minutes_to_running": p50,
         "p99_minutes_to_running": p99,
         "waiting_pod_minutes": meters["waited"].sum() * minutes,

@@ -1,4 +1,6 @@
-"""The listed nodes that no policy can remove, and until when they are sure to be billed."""
+"""What keeps nodes: the rules that hold listed ones, their evictions, and a pool's minimum."""
+
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +20,15 @@ from zonewise.envs.core.state.codes import (
 from zonewise.envs.world.episode import Episode
 
 Integers = NDArray[np.int64]
+Flags = NDArray[np.bool_]
+
+
+class Minimum(NamedTuple):
+    """The size that a real pool keeps."""
+
+    parts: Flags  # (pools,)
+    nodes: int
+    until: int  # the first tick in which it may have fewer
 
 
 def stays_until(episode: Episode, slots: Integers) -> Integers:
@@ -40,12 +51,47 @@ def stays_until(episode: Episode, slots: Integers) -> Integers:
     holds |= (pods["group_hold"] == NEVER) & ~pools["karpenter_rule"]
     if holds.any():
         stays[hosts[holds & _never_leave(episode)[workloads]]] = True
-    return np.where(stays, lost_at(episode, nodes), 0)
+    return np.where(stays, _lost_at(episode, nodes), 0)
 
 
-def lost_at(episode: Episode, nodes: Table) -> Integers:
+def emptying_cost(episode: Episode, counts: NDArray[np.int16]) -> NDArray[np.float64]:
+    """(nodes,) USD to evict those of their (workloads, nodes) pods that never leave otherwise."""
+    workloads = episode.plan.state.workloads
+    eviction = workloads["waiting_price"] * workloads["disruption_hours"]
+    return np.asarray(eviction * _never_leave(episode) @ counts)
+
+
+def minimums_of(episode: Episode, slots: Integers) -> tuple[list[Minimum], Flags]:
+    """With them, (pools,) whether each may launch: a static one does to keep its minimum."""
+    plan, state = episode.plan, episode.plan.state
+    minimums, launches = list[Minimum](), ~state.pools["static"]
+    if not state.settings["min_nodes"]:
+        return minimums, launches
+    nodes = state.nodes[slots]
+    lost, wholes = _lost_at(episode, nodes), [each.part_of or each.name for each in plan.pools]
+    for whole, least in dict(zip(wholes, state.pools["min_nodes"].tolist(), strict=True)).items():
+        if least:
+            parts = np.array([each == whole for each in wholes])
+            own = parts[nodes["pool"]]
+            until = int(lost[own].min()) if own.sum() >= least else 0
+            if launches[parts].any():
+                minimums.append(Minimum(parts, least, min(until, _first_fault(episode, parts))))
+            launches |= parts & (until < plan.scenario.ticks)
+    return minimums, launches
+
+
+def _first_fault(episode: Episode, parts: Flags) -> int:
+    """The first tick in which a node that these pools launch might be lost."""
+    state = episode.plan.state
+    if (state.pools["lifetime"][parts] < episode.plan.scenario.ticks).any():
+        return 0
+    allowed = state.templates["allowed"].reshape(len(parts), *state.offerings.shape)[parts]
+    return int(_first_losses(episode)[allowed.any(axis=0)].min(initial=NEVER))
+
+
+def _lost_at(episode: Episode, nodes: Table) -> Integers:
     """(nodes,) the first tick in which each may expire, be reclaimed or go down with its zone."""
-    state, first = episode.plan.state, first_losses(episode)
+    state, first = episode.plan.state, _first_losses(episode)
     lifetime = state.pools["lifetime"][nodes["pool"]]
     booting = nodes["phase"] < READY  # and so due to be Ready, not to go
     due = np.where(booting, np.where(lifetime == NEVER, NEVER, 0), nodes["due"])
@@ -54,7 +100,7 @@ def lost_at(episode: Episode, nodes: Table) -> Integers:
     )
 
 
-def first_losses(episode: Episode) -> Integers:
+def _first_losses(episode: Episode) -> Integers:
     """(zones, options) the tick of each offering's first reclaim or outage."""
     first, events = np.full(episode.plan.state.offerings.shape, NEVER), episode.events
     reclaims, outages = (events[events["kind"] == kind] for kind in (RECLAIM, OUTAGE))
@@ -63,13 +109,12 @@ def first_losses(episode: Episode) -> Integers:
     return first
 
 
-def _never_leave(episode: Episode) -> NDArray[np.bool_]:
+def _never_leave(episode: Episode) -> Flags:
     """(workloads,) whether only an eviction can take one of its listed pods off its node."""
     state, events = episode.plan.state, episode.events
     wanted, priority = episode.wanted, state.workloads["priority"]
-    steady = (wanted[0] >= state.placed["count"].sum(axis=1)) & (np.diff(wanted, axis=0) >= 0).all(
-        axis=0
-    )
+    steady = wanted[0] >= state.placed["count"].sum(axis=1)
+    steady[np.flatnonzero(wanted[1:] < wanted[:-1]) % len(steady)] = False
     steady[events["target"][(events["kind"] == ROLLOUT) & (events["tick"] < NEVER)]] = False
     preemptors = priority[state.workloads["preempts"]]
     return np.asarray(steady & (priority >= preemptors.max() if len(preemptors) else True))

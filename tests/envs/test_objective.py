@@ -10,7 +10,7 @@ from tests.evaluation.cases import NeverLaunch
 from tests.fidelity.cluster import after, small
 from zonewise.envs.core.state.codes import PARTS, SPOT
 from zonewise.envs.scenario.quantities import GIB
-from zonewise.envs.scoring.floor import floor_by_tick
+from zonewise.envs.scoring.floor import floor_parts
 from zonewise.envs.source import Source
 
 NODE = 0.192  # USD an hour for an m6i.xlarge
@@ -121,6 +121,6 @@ def test_the_floor_is_close_to_the_linear_programme(memory):
     if memory:
         overrides["workloads.api.requests.memory"] = memory
     for episode in episodes(Source.open("web-shop", overrides), 3):
-        floor = 60 * floor_by_tick(episode)
+        floor = 60 * floor_parts(episode).pods
         for tick in (0, 500, 1439):
             assert 0.98 <= floor[tick] / cheapest_mix(episode, tick) <= 1.02

@@ -32,6 +32,11 @@ def test_the_waiting_of_pods_that_never_run_is_no_part_of_the_least_bill():
     assert summarise(table(one=policies)).scenarios["one"].least_real_dollars == 10 - 7
 
 
+def test_nor_is_what_a_policy_may_pay_as_imbalance_or_evictions():
+    rows = table(one={"mine": bills(9) | {"imbalance": 2}, "karpenter": bills(12)})
+    assert summarise(rows.assign(bill_floor=8)).scenarios["one"].least_real_dollars == 8
+
+
 def test_the_typical_episode_is_the_median_and_the_worst_come_with_the_baselines():
     policies = {"mine": bills(11, 40, 13, 12, 20, episodes=5), "karpenter": bills(15, episodes=5)}
     scenario = summarise(table(one=policies)).scenarios["one"]

@@ -51,8 +51,8 @@ class ScenarioSummary:
     policies: dict[str, Outcome]
     rival: str  # what the headline is against: Karpenter if it ran, and else the reference
     real_dollars_against: dict[str, Interval]  # the subject's less each baseline's
-    # USD an episode. The floor covers waiting too, such as that of pods that can never run. So a
-    # fleet that keeps pods waiting no more than the best policy did bills at least the rest.
+    # USD an episode. `bill_floor` covers waiting too, such as that of pods that can never run. So
+    # a fleet that keeps pods waiting no more than the best policy did bills at least the rest.
     least_real_dollars: float
 
     @property
@@ -124,6 +124,7 @@ def _scenario(episodes: Episodes, subject: str, baselines: list[str]) -> Scenari
     gaps = {name: mean_interval(differences(excess[subject], excess[name])) for name in excess}
     ranked = sorted(gaps, key=lambda name: -gaps[name].mean)
     waiting = min(float(rows["waiting"].mean()) for rows in episodes.values())
+    floor = episodes[rival].get("bill_floor", episodes[rival]["floor"])  # older rows have just one
     in_order = excess[subject].sort_values(kind="stable").index
     return ScenarioSummary(
         reference=reference,
@@ -132,7 +133,7 @@ def _scenario(episodes: Episodes, subject: str, baselines: list[str]) -> Scenari
         typical_episode=int(in_order[(len(in_order) - 1) // 2]),
         policies={name: _outcome(episodes, name, reference, rival, baselines) for name in episodes},
         rival=rival,
-        least_real_dollars=max(0.0, float(episodes[rival]["floor"].mean()) - waiting),
+        least_real_dollars=max(0.0, float(floor.mean()) - waiting),
         real_dollars_against={
             name: mean_interval(differences(billed, episodes[name]["real_dollars"]))
             for name in baselines
