@@ -39,6 +39,7 @@ PARTS = {
     "Together": {
         "total": Measure("Total", usd),
         "floor": Measure("Floor", usd),
+        "bill_floor": Measure("Floor of bill, traffic and waiting", usd),
         "excess": Measure("Excess", usd),
     },
 }
