@@ -1,7 +1,7 @@
 """Running a policy through whole episodes. The same keys give every policy the same worlds."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -91,11 +91,14 @@ def cluster_bytes(episode: Episode) -> int:
     return int(sum(a.nbytes for a in episode.plan.state) + 2 * episode.wanted.nbytes + fleet_bytes)
 
 
-def batches(source: Source, keys: Sequence[EpisodeKey]) -> Iterator[list[Episode]]:
-    """The keys' episodes, in batches that fit in memory."""
+def batches(episodes: Iterable[Episode]) -> Iterator[list[Episode]]:
+    """In order. Each batch has one size of action space, and fits in memory."""
     batch: list[Episode] = []
-    for key in keys:
-        batch.append(episode := source.episode(key))
+    for episode in episodes:
+        if batch and episode.plan.sizes[:3] != batch[0].plan.sizes[:3]:
+            yield batch
+            batch = []
+        batch.append(episode)
         if len(batch) >= min(LARGEST_BATCH, BATCH_BYTES // cluster_bytes(episode)):
             yield batch
             batch = []
@@ -103,11 +106,6 @@ def batches(source: Source, keys: Sequence[EpisodeKey]) -> Iterator[list[Episode
         yield batch
 
 
-def run(
-    policy: Policy, source: Source, keys: Sequence[EpisodeKey], report: Report | None = None
-) -> list[Result]:
-    measured: list[Result] = []
-    in_all = (lambda played: report(len(measured) + played)) if report else None
-    for batch in batches(policy.fitted(source), keys):
-        measured.extend(results(policy, batch, in_all))
-    return measured
+def run(policy: Policy, source: Source, keys: Sequence[EpisodeKey]) -> list[Result]:
+    episodes = map(policy.fitted(source).episode, keys)
+    return [result for batch in batches(episodes) for result in results(policy, batch)]
