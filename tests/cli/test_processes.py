@@ -20,7 +20,7 @@ from zonewise.envs.files.outputs import LOCK
 from zonewise.envs.source import Source
 from zonewise.envs.stepping import simulator
 from zonewise.evaluation import counters
-from zonewise.evaluation.paired import run_paired
+from zonewise.evaluation.paired import play_paired
 
 SLOW_POLICY = """
 import pathlib, os, time, zonewise
@@ -108,7 +108,7 @@ def test_progress_moves_within_an_episode(monkeypatch, jobs):
     monkeypatch.setattr(counters, "POLL_SECONDS", 0.005)
     monkeypatch.setattr("joblib.cpu_count", lambda: 2)
     steps, source = [], Source.open("web-shop", {"duration": "6h"})
-    run_paired({"shop": source}, {"a": Dawdling(), "b": Dawdling()}, 1, 0, jobs, steps.append)
+    play_paired({"shop": source}, {"a": Dawdling(), "b": Dawdling()}, 1, 0, jobs, steps.append)
     assert sum(steps) == pytest.approx(2)
     assert min(steps) >= 0 and sum(0 < step < 0.5 for step in steps) >= 4
 

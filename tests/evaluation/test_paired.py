@@ -1,10 +1,12 @@
+import numpy as np
 import pandas as pd
 import pytest
 
 from zonewise import InputError, evaluate, load_policy
 from zonewise.envs.source import Source
-from zonewise.evaluation import paired
+from zonewise.evaluation import lineups, paired
 from zonewise.evaluation.summary import summarise
+from zonewise.evaluation.timelines import timeline_of
 
 
 def test_every_policy_meets_the_same_episodes(scenario_file):
@@ -31,11 +33,29 @@ def test_workers_and_batches_change_no_result(scenario_file, monkeypatch):
     sources = paired.by_name(Source.open(scenario_file()))
     policies = {"heuristic": "heuristic", "random": "random"}
     alone = paired.run_paired(sources, policies, 5, seed=3)
-    monkeypatch.setattr(paired, "LARGEST_BATCH", 2)
+    monkeypatch.setattr(lineups, "LARGEST_BATCH", 2)
     done = []
-    shared = paired.run_paired(sources, policies, 5, seed=3, jobs=2, advance=done.append)
+    shared, _ = paired.play_paired(sources, policies, 5, seed=3, jobs=2, advance=done.append)
     pd.testing.assert_frame_equal(alone, shared, check_exact=True)
     assert sum(done) == pytest.approx(10)
+
+
+def test_days_of_different_sizes_share_a_lineup_and_change_no_result(scenario_file):
+    files = [scenario_file("a.yaml"), scenario_file("b.yaml", duration="10m"), "web-shop"]
+    sources = paired.by_name(Source.open(files))
+    days = [(name, key) for name in sources for key in paired.first_keys(0, 2)]
+    played = lineups.play_lineups([lineups.Lineup(sources, days, {"k": "karpenter"})], jobs=1)
+    apart = evaluate(files, "karpenter", episodes=2)
+    assert [result["total"] for result in played.results.values()] == list(apart["total"])
+
+
+def test_an_episode_that_is_played_alone_brings_the_timeline_of_its_replay(scenario_file):
+    sources = paired.by_name(Source.open(scenario_file()))
+    rows, timelines = paired.play_paired(sources, {"own": "heuristic"}, 1, seed=0)
+    replayed = timeline_of(load_policy("heuristic"), sources["small"], *paired.first_keys(0, 1))
+    np.testing.assert_equal(vars(timelines["small", "own", 0]), vars(replayed))
+    batch = paired.run_paired(sources, {"own": "heuristic"}, 2, seed=0)
+    pd.testing.assert_frame_equal(rows, batch[:1], check_exact=True)
 
 
 def test_only_a_long_run_starts_workers(scenario_file, monkeypatch):

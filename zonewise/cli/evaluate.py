@@ -45,9 +45,9 @@ def evaluate(
     from zonewise.envs.scenario.load import parse_overrides
     from zonewise.envs.source import Source
     from zonewise.evaluation.conditions import conditions_of
-    from zonewise.evaluation.paired import by_name, run_paired, useful_jobs, with_baselines
+    from zonewise.evaluation.paired import by_name, play_paired, useful_jobs, with_baselines
     from zonewise.evaluation.summary import summarise
-    from zonewise.report.evaluation import draw_scenario, write_report, write_summary
+    from zonewise.report.evaluation import draw_scenarios, write_report, write_summary
     from zonewise.report.page import write_csv
 
     for output in OUTPUTS:
@@ -74,7 +74,7 @@ def evaluate(
     jobs = jobs or useful_jobs(sources.values(), runs)
     with progress_bars() as progress:
         bar = progress.add_task("Simulating", total=len(sources) * runs)
-        table = run_paired(
+        table, timelines = play_paired(
             sources,
             {name: name for name in policies},
             episodes,
@@ -84,10 +84,8 @@ def evaluate(
         )
         write_csv(out / "episodes.csv", table)
         summary = summarise(table)
-        figures = {
-            name: draw_scenario(summary, name, sources[name], seed, jobs)
-            for name in progress.track(sources, description="Drawing")
-        }
+        drawn = draw_scenarios(summary, sources, seed, timelines, jobs)
+        figures = dict(progress.track(drawn, len(sources), description="Drawing"))
         write_summary(out / "summary.json", summary, conditions, figures)
         write_report(out / "report.html", summary, conditions, figures, policies[summary.subject])
     print_summary(summary, conditions, figures)

@@ -1,27 +1,22 @@
 """Every policy on the same test episodes of every scenario."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import replace
+from itertools import accumulate, product
 from pathlib import Path
 from typing import Any
 
 import joblib
-import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from zonewise.agents.policies.outside import as_policy
 from zonewise.agents.policies.policy import Policy
-from zonewise.agents.policies.registry import BUILT_IN, TUNED, UPSTREAM, load_policy
-from zonewise.agents.policies.rollout import LARGEST_BATCH, run
-from zonewise.agents.policies.tuned import TunedKarpenter
-from zonewise.agents.workers import worker_pool
+from zonewise.agents.policies.registry import BUILT_IN, UPSTREAM, load_policy
 from zonewise.envs.errors import InputError
 from zonewise.envs.scenario.load import Overrides
 from zonewise.envs.source import ScenarioLike, Source
-from zonewise.envs.stepping.simulator import Simulator
 from zonewise.envs.world.episode import Episode, EpisodeKey, Split
-from zonewise.evaluation.counters import counters
+from zonewise.evaluation.lineups import Label, Lineup, play_lineups
+from zonewise.evaluation.timelines import Timeline
 
 MAX_EPISODES = 10_000
 WORTH_WORKERS = 10**7  # ticks times workloads, over all episodes: about five seconds of work
@@ -85,6 +80,12 @@ def episode_keys(seed: int, numbers: Iterable[int]) -> list[EpisodeKey]:
     return [EpisodeKey(Split.TEST, seed, number) for number in numbers]
 
 
+def first_keys(seed: int, episodes: int) -> list[EpisodeKey]:
+    if not 1 <= episodes <= MAX_EPISODES:
+        raise InputError(f"{episodes:,} episodes is out of range. Choose 1 to {MAX_EPISODES:,}.")
+    return episode_keys(seed, range(episodes))
+
+
 def first_episode(source: Source) -> Episode:
     """For what does not depend on the seed."""
     return source.episode(EpisodeKey(Split.TEST, 0, 0))
@@ -96,63 +97,36 @@ def run_paired(
     episodes: int,
     seed: int,
     jobs: int = 1,
-    advance: Callable[[float], None] = lambda episodes: None,
 ) -> pd.DataFrame:
-    """The rows of episodes.csv, the same for any number of jobs.
+    """The rows of episodes.csv."""
+    return play_paired(sources, policies, episodes, seed, jobs)[0]
 
-    Args:
-        policies: each a policy, or what `load_policy` takes, which a worker loads for itself.
-        advance: told, from another thread, how many more episodes' worth has been played.
-    """
+
+def play_paired(
+    sources: Mapping[str, Source],
+    policies: Mapping[str, Policy | str],
+    episodes: int,
+    seed: int,
+    jobs: int = 1,
+    advance: Callable[[float], None] = lambda episodes: None,
+) -> tuple[pd.DataFrame, dict[Label, Timeline]]:
+    """Those rows, and the timelines that came with them. See `play_lineups`."""
     if not (sources and policies):
         raise InputError("There is nothing to evaluate. Give at least one scenario and one policy.")
-    if not 1 <= episodes <= MAX_EPISODES:
-        raise InputError(f"{episodes:,} episodes is out of range. Choose 1 to {MAX_EPISODES:,}.")
-    keys = episode_keys(seed, range(episodes))
-    tasks = [
-        # A copy of the source leaves its cached arrays behind, which are quicker to rebuild.
-        (scenario, replace(own), name, player, keys[at:][:LARGEST_BATCH])
-        for scenario, source in sources.items()
-        for name, policy in policies.items()
-        for own, player in [tuned_here(source, policy)]
-        for at in range(0, episodes, LARGEST_BATCH)
+    keys = first_keys(seed, episodes)
+    lineups = [
+        Lineup({name: source}, [(name, key) for key in keys], policies)
+        for name, source in sources.items()
     ]
-    # Compile here if need be, or each worker would.
-    Simulator([first_episode(next(iter(sources.values())))]).view.planned_by("karpenter")
-    workers = worker_pool(min(jobs, len(tasks), joblib.cpu_count()), max_nbytes=None)
-    with counters(len(tasks), advance) as played:
-        calls = (joblib.delayed(_rows)(*task, played[n : n + 1]) for n, task in enumerate(tasks))
-        tables: list[pd.DataFrame] = workers(calls)
-    return pd.concat(tables, ignore_index=True)
-
-
-def tuned_here(source: Source, policy: Policy | str) -> tuple[Source, Policy | str]:
-    """Once for all workers, and for the report."""
-    if policy == TUNED or isinstance(policy, TunedKarpenter):
-        return TunedKarpenter().fitted(source), "karpenter"
-    return source, policy
+    played = play_lineups(lineups, jobs, advance)
+    rows = (
+        dict(zip(("scenario", "policy", "episode"), label, strict=True)) | played.results[label]
+        for label in product(sources, policies, range(episodes))
+    )
+    return pd.DataFrame(rows), played.timelines
 
 
 def useful_jobs(sources: Iterable[Source], runs: int) -> int:
     """Every core, unless `runs` episodes of each source would end before workers paid off."""
-    firsts = map(first_episode, sources)
-    work = runs * sum(episode.wanted.size for episode in firsts)
-    return int(joblib.cpu_count()) if work >= WORTH_WORKERS else 1
-
-
-def _rows(
-    scenario: str,
-    source: Source,
-    name: str,
-    policy: Policy | str,
-    keys: Sequence[EpisodeKey],
-    played: NDArray[np.float64],
-) -> pd.DataFrame:
-    results = run(
-        load_policy(policy) if isinstance(policy, str) else policy, source, keys, played.fill
-    )
-    played.fill(len(keys))
-    return pd.DataFrame(
-        {"scenario": scenario, "policy": name, "episode": key.number} | result
-        for key, result in zip(keys, results, strict=True)
-    )
+    work = accumulate(runs * first_episode(source).wanted.size for source in sources)
+    return int(joblib.cpu_count()) if any(each >= WORTH_WORKERS for each in work) else 1

@@ -1,4 +1,4 @@
-"""Episodes over time. They are replayed, since an evaluation keeps only each one's totals."""
+"""Episodes over time. Most are replayed, since a batch keeps only each one's totals."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -69,20 +69,29 @@ def replay(policy: Policy, episodes: Sequence[Episode]) -> list[Timeline]:
 
 
 def _replayed(policy: Policy, episode: Episode) -> Timeline:
-    """The cluster is read at each decision, which is normally every five minutes or less."""
-    readings: dict[int, _Reading] = {}
-    waits = _Waits(episode)
+    recorder = Recorder(episode)
+    play(policy, [episode], recorder.read)
+    return recorder.timeline()
 
-    def watch(simulator: Simulator) -> None:
-        state = simulator.state
+
+class Recorder:
+    """Reads a batch of one at each decision, which is normally every five minutes or less."""
+
+    def __init__(self, episode: Episode) -> None:
+        self._episode, self._waits = episode, _Waits(episode)
+        self._readings: dict[int, _Reading] = {}  # by tick
+
+    def read(self, simulator: Simulator) -> None:
+        state, tick = simulator.state, int(simulator.view.tick[0])
+        if tick not in self._readings:
+            self._waits.read(simulator)
         free, refused = state.subnets["free"][0].copy(), state.subnets["refused_at"][0] >= 0
-        readings[int(state.clock["tick"][0])] = _Reading(
+        self._readings[tick] = _Reading(
             state.zones["vcpu"][0].copy(), free, refused | (free == 0), state.meters[0].copy()
         )
-        waits.read(simulator)
 
-    play(policy, [episode], watch)
-    return _in_steps(episode, readings, waits.longest())
+    def timeline(self) -> Timeline:
+        return _in_steps(self._episode, self._readings, self._waits.longest())
 
 
 class _Waits:

@@ -1,7 +1,8 @@
 """The report of `zonewise evaluate`, as a page and as JSON."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict, replace
+from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,9 +17,10 @@ from zonewise.envs.source import Source
 from zonewise.envs.world.episode import EpisodeKey
 from zonewise.evaluation import statistics
 from zonewise.evaluation.conditions import Conditions
-from zonewise.evaluation.paired import episode_keys, tuned_here
-from zonewise.evaluation.summary import Summary
-from zonewise.evaluation.timelines import LongWait, Timeline, timeline_of
+from zonewise.evaluation.lineups import Label
+from zonewise.evaluation.paired import episode_keys
+from zonewise.evaluation.summary import ScenarioSummary, Summary
+from zonewise.evaluation.timelines import LongWait, Timeline, replay
 from zonewise.report import charts, formats, labels, verdict
 from zonewise.report.episode_charts import EpisodeCharts, episode_charts
 from zonewise.report.page import colours, write_json, write_page
@@ -51,9 +53,62 @@ def write_summary(
     write_json(path, document | asdict(summary) | asdict(conditions))
 
 
-def draw_scenario(summary: Summary, name: str, source: Source, seed: int, jobs: int = 1) -> Figures:
-    """The summary's policies are named as `load_policy` takes them."""
-    scenario, subject = summary.scenarios[name], summary.subject
+def draw_scenarios(
+    summary: Summary,
+    sources: Mapping[str, Source],
+    seed: int,
+    recorded: Mapping[Label, Timeline],
+    jobs: int = 1,
+) -> Iterator[tuple[str, Figures]]:
+    """The summary's policies are named as `load_policy` takes them.
+
+    Args:
+        recorded: timelines that need no replay.
+    """
+    workers = min(jobs, joblib.cpu_count())
+    policies = {policy: load_policy(policy) for _, policy, _ in _shown(summary)}
+    replays = {
+        # Fitted here, since a worker would search for the tuned settings again.
+        (name, policy, number): joblib.delayed(_replay)(
+            policy, replace(policies[policy].fitted(sources[name])), *episode_keys(seed, [number])
+        )
+        for name, policy, number in _shown(summary)
+        if (name, policy, number) not in recorded
+    }
+    replayed = worker_pool(workers, max_nbytes=None)(replays.values())
+    timelines = {**recorded, **dict(zip(replays, replayed, strict=True))}
+    days: dict[str, dict[int, dict[str, Timeline]]] = {name: {} for name in sources}
+    for name, policy, number in _shown(summary):
+        days[name].setdefault(number, {})[policy] = timelines[name, policy, number]
+    drawn = worker_pool(workers if len(sources) > 1 else 1, return_as="generator")(
+        joblib.delayed(_draw)(
+            summary.scenarios[name], summary.subject, replace(source), seed, days[name]
+        )
+        for name, source in sources.items()
+    )
+    yield from zip(sources, drawn, strict=True)
+
+
+def _shown(summary: Summary) -> Iterator[Label]:
+    """The subject's typical and worst episodes, under it and under its rival."""
+    for name, scenario in summary.scenarios.items():
+        worst = scenario.policies[summary.subject].worst_episodes[0].episode
+        yield from product(
+            [name], (summary.subject, scenario.rival), (scenario.typical_episode, worst)
+        )
+
+
+def _replay(policy: str, fitted: Source, key: EpisodeKey) -> Timeline:
+    return replay(load_policy(policy), [fitted.episode(key)])[0]
+
+
+def _draw(
+    scenario: ScenarioSummary,
+    subject: str,
+    source: Source,
+    seed: int,
+    days: Mapping[int, Mapping[str, Timeline]],
+) -> Figures:
     colour = colours(scenario.policies)
     means = {policy: outcome.means for policy, outcome in scenario.policies.items()}
     gaps = {policy: outcome.differences["excess"] for policy, outcome in scenario.policies.items()}
@@ -65,14 +120,6 @@ def draw_scenario(summary: Summary, name: str, source: Source, seed: int, jobs: 
         }
         return charts.trade_off(points, colour, "Instance bill, USD an episode", unit)
 
-    worst = scenario.policies[subject].worst_episodes[0].episode
-    keys = episode_keys(seed, dict.fromkeys([scenario.typical_episode, worst]))
-    pair = dict.fromkeys([subject, scenario.rival])
-    # The tuned settings were found in this process, and a worker would search for them again.
-    players = [tuned_here(replace(source), p) for p in pair]
-    calls = [joblib.delayed(_replay)(*player, key) for key in keys for player in players]
-    played = iter(worker_pool(min(jobs, joblib.cpu_count()), max_nbytes=None)(calls))
-    days = {key: {p: next(played) for p in pair} for key in keys}
     excess = {policy: mean["excess"] for policy, mean in means.items()}
     return Figures(
         excess=[
@@ -84,15 +131,11 @@ def draw_scenario(summary: Summary, name: str, source: Source, seed: int, jobs: 
             against_bill("fullest_zone_share", "Fullest zone, % of vCPU", 100),
         ],
         episodes={
-            key.number: episode_charts(source.episode(key).plan.scenario, timelines)
-            for key, timelines in days.items()
+            key.number: episode_charts(source.episode(key).plan.scenario, days[key.number])
+            for key in episode_keys(seed, days)
         },
-        long_waits=days[keys[0]][subject].long_waits,
+        long_waits=days[scenario.typical_episode][subject].long_waits,
     )
-
-
-def _replay(source: Source, policy: Policy | str, key: EpisodeKey) -> Timeline:
-    return timeline_of(load_policy(policy) if isinstance(policy, str) else policy, source, key)
 
 
 def write_report(

@@ -11,7 +11,7 @@ from zonewise.envs.errors import InputError
 from zonewise.envs.source import Source
 from zonewise.whatif.effects import RAISES, Findings, find_effects
 from zonewise.whatif.per_tb import change_per_tb
-from zonewise.whatif.trials import Trial, fixes_for, run_trials, trial_of
+from zonewise.whatif.trials import Trial, fixes_for, jobs_for, run_trials, trial_of
 from zonewise.whatif.variant import Variant
 
 COMBINED = "combined"
@@ -26,7 +26,8 @@ def try_all(
     advance: Callable[[float], None] = lambda episodes: None,
 ) -> tuple[Findings, pd.DataFrame]:
     """The findings, and the rows of episodes.csv. The first trial is the cluster as it is."""
-    table = run_trials(trials, traces, episodes, seed, advance)
+    jobs = jobs_for(trials, traces, episodes)
+    table = run_trials(trials, traces, episodes, seed, jobs, advance)
     per_tb = {t.variant.name: change_per_tb(trials[0], t, traces, episodes, seed) for t in trials}
     findings = find_effects(trials, table, per_tb)
     members = _worth_combining(findings)
@@ -36,7 +37,7 @@ def try_all(
         together = trial_of(trials[0].scenario, _combined(members, trials[0]), trials[0].policy)
     except InputError:  # each is valid alone, and the findings on them still stand
         return findings, table
-    rows = run_trials([together], traces, episodes, seed, advance)
+    rows = run_trials([together], traces, episodes, seed, jobs, advance)
     table = pd.concat([table, rows], ignore_index=True)
     return find_effects([*trials, together], table, per_tb), table
 

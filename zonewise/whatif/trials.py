@@ -8,13 +8,15 @@ import numpy as np
 import pandas as pd
 
 from zonewise.agents.advice.present import simulate_present
+from zonewise.agents.policies.registry import UPSTREAM
 from zonewise.envs.building.build import build_blueprint
 from zonewise.envs.core.aws.subnets import PREFIX
 from zonewise.envs.errors import InputError
 from zonewise.envs.scenario.load import parse_scenario, to_document
 from zonewise.envs.scenario.schema import Scenario
 from zonewise.envs.source import Source
-from zonewise.evaluation.paired import run_paired, useful_jobs
+from zonewise.evaluation.lineups import Lineup, play_lineups
+from zonewise.evaluation.paired import first_keys, useful_jobs
 from zonewise.whatif.autoscaler_fixes import autoscaler_fixes
 from zonewise.whatif.conditions import CONDITIONS, episodes_under
 from zonewise.whatif.network_fixes import network_fixes
@@ -82,23 +84,37 @@ def run_trials(
     traces: Source,
     episodes: int,
     seed: int,
+    jobs: int,
     advance: Callable[[float], None] = lambda episodes: None,
 ) -> pd.DataFrame:
     """The rows of episodes.csv: one for each variant, condition and episode."""
-    tables = []
-    calm = [replace(traces, scenarios=(trial.scenario,)) for trial in trials]
-    jobs = useful_jobs(calm, sum(episodes_under(name, episodes) for name in CONDITIONS))
-    for policy, (name, day) in product({t.policy: None for t in trials}, CONDITIONS.items()):
-        sources = {
-            trial.variant.name: replace(traces, scenarios=(day.impose(trial.scenario),))
-            for trial in trials
-            if trial.policy == policy
-        }
-        count = episodes_under(name, episodes)
-        table = run_paired(sources, {policy: policy}, count, seed, jobs, advance)
-        table.insert(1, "condition", name)
-        tables.append(table.rename(columns={"scenario": "variant"}))
-    return pd.concat(tables, ignore_index=True)
+    keys = {name: first_keys(seed, episodes_under(name, episodes)) for name in CONDITIONS}
+    days = [(name, key) for name in CONDITIONS for key in keys[name]]
+    lineups = [
+        Lineup(_conditions(trial, traces), days, {trial.variant.name: trial.policy})
+        for trial in sorted(trials, key=lambda trial: trial.policy in UPSTREAM)  # agents are slower
+    ]
+    played = play_lineups(lineups, jobs, advance).results
+    return pd.DataFrame(
+        {"variant": trial.variant.name, "condition": name, "policy": policy, "episode": key.number}
+        | played[name, trial.variant.name, key.number]
+        for policy, name in product({trial.policy: None for trial in trials}, CONDITIONS)
+        for trial in trials
+        if trial.policy == policy
+        for key in keys[name]
+    )
+
+
+def jobs_for(trials: Sequence[Trial], traces: Source, episodes: int) -> int:
+    calm = (replace(traces, scenarios=(trial.scenario,)) for trial in trials)
+    return useful_jobs(calm, sum(episodes_under(name, episodes) for name in CONDITIONS))
+
+
+def _conditions(trial: Trial, traces: Source) -> dict[str, Source]:
+    return {
+        name: replace(traces, scenarios=(condition.impose(trial.scenario),))
+        for name, condition in CONDITIONS.items()
+    }
 
 
 def _with_patches(variant: Variant, scenario: Scenario, varied: Scenario) -> Variant:
