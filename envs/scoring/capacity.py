@@ -34,6 +34,7 @@ class Group(NamedTuple):
     surplus_price: Reals  # of each replica beyond an even share of the zones
     zones: Reals  # over which that share is taken
     usable: Flags  # (members, hosts)
+    may_go: Flags  # (pools, members) onto the nodes that stay, or no pools if none does
     # (hosts,)
     pool: Integers
     zone: Integers
@@ -98,6 +99,9 @@ def _work_out(episode: Episode) -> tuple[list[Group], list[Minimum]]:
         usable &= asked[:, r, None] <= room[:, r]
     on_a_node[~(workloads["host_anti_affinity"] | workloads["zone_anti_affinity"])] = np.inf
 
+    staying = until.nonzero()[0]
+    pools = np.arange(len(state.pools) if len(staying) else 0)
+    may_go = (pools[:, None] == pool[staying]) @ usable[:, staying].T
     surplus_price = workloads["price"] * state.settings["imbalance_weight"]
     zones = state.replicas["allowed"].sum(axis=1, dtype=float)
     by_workload = asked, on_a_node, workloads["waiting_price"], surplus_price, zones
@@ -105,7 +109,8 @@ def _work_out(episode: Episode) -> tuple[list[Group], list[Minimum]]:
         Group(
             members,
             *(each[members] for each in by_workload),
-            usable[members].compress(hosts, axis=1),
+            usable.take(members, axis=0).compress(hosts, axis=1),
+            may_go.take(members, axis=1),
             *(each.compress(hosts, axis=0) for each in (pool, zone, option, room, for_sale)),
             *(each[hosts[:listed]] for each in (until, emptying)),
         )

@@ -9,11 +9,12 @@ Each group of workloads that shares no node with the others takes, in each hour,
 such valuations. A pool's minimum size is a bound too.
 """
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
-from zonewise.envs.core.state.codes import NONE, OFF, OUTAGE
+from zonewise.envs.core.state.codes import NEVER, NONE, OFF, OUTAGE
 from zonewise.envs.scoring.capacity import Group, Integers, Reals, capacity_of, most_running, prices
 from zonewise.envs.scoring.staying import Minimum
 from zonewise.envs.scoring.worth import add_up, appraise, yardsticks
@@ -32,8 +33,9 @@ class Floor(NamedTuple):
 
 
 class _Time(NamedTuple):
+    ticks: Integers  # (ticks,) counted from 0
     hour: Integers  # (ticks,)
-    starts: Integers  # (hours,) the first tick of each
+    edges: Integers  # (hours + 1,) in ticks
     zones_down: Reals  # (ticks,)
     tick_hours: float
 
@@ -41,19 +43,20 @@ class _Time(NamedTuple):
 def floor_parts(episode: Episode) -> Floor:
     scenario, workloads = episode.plan.scenario, episode.plan.state.workloads
     (groups, minimums), time = capacity_of(episode), _time_of(episode)
-    wanted = episode.wanted.T.astype(float, order="C")  # NumPy is quicker along the long axis
-    running = np.minimum(wanted, most_running(episode, groups)[:, None])
-
+    running = episode.wanted.T.astype(float, order="C")  # NumPy is quicker along the long axis
     parts = np.zeros((len(Floor._fields), scenario.ticks))
     floor, waiting = Floor(*parts), workloads["waiting_price"]
-    on_fargate = (workloads["fargate_pool"] != NONE) * np.minimum(
-        workloads["fargate_price"], waiting
-    )
-    floor.pods[:], floor.never_running[:] = on_fargate @ running, waiting @ (wanted - running)
+
     # Without hints, only one request in `live zones` stays in its zone.
-    crossing = 1 - 1 / np.maximum(len(episode.plan.zones) - time.zones_down, 1)
-    gb = (workloads["routing"] == OFF) * workloads["gb_per_hour"]
-    floor.traffic[:] = gb * scenario.objective.cross_zone_gb @ wanted * crossing
+    if (gb := (workloads["routing"] == OFF) * workloads["gb_per_hour"]).any():
+        crossing = 1 - 1 / np.maximum(len(episode.plan.zones) - time.zones_down, 1)
+        floor.traffic[:] = gb * scenario.objective.cross_zone_gb @ running * crossing
+    for w, most in enumerate(most_running(episode, groups).tolist()):
+        if most < NEVER:
+            floor.never_running[:] += waiting[w] * np.maximum(running[w] - most, 0)
+            running[w] = np.minimum(running[w], most)
+    for w in (workloads["fargate_pool"] != NONE).nonzero()[0]:
+        floor.pods[:] += min(workloads["fargate_price"][w], waiting[w]) * running[w]
     for group in groups:
         _add_group(floor, group, prices(episode, group), running[group.members], minimums, time)
     parts *= time.tick_hours * (1 - 1e-9)  # or rounding lifts it over a total that equals it
@@ -62,19 +65,27 @@ def floor_parts(episode: Episode) -> Floor:
 
 def _time_of(episode: Episode) -> _Time:
     scenario, events = episode.plan.scenario, episode.events
-    hour = np.arange(0, scenario.ticks * scenario.tick, scenario.tick) // 3600
+    time = _calm_time(scenario.ticks, scenario.tick)
+    if not len(outages := events.compress(events["kind"] == OUTAGE)):
+        return time
     down = np.zeros((len(episode.plan.zones), scenario.ticks))
-    for outage in events.compress(events["kind"] == OUTAGE):
+    for outage in outages:
         down[outage["zone"], outage["tick"] : outage["until"]] = 1
-    starts = hour.searchsorted(np.arange(hour[-1] + 1))
-    return _Time(hour, starts, down.sum(axis=0), scenario.tick / 3600)
+    return time._replace(zones_down=down.sum(axis=0))
+
+
+@lru_cache(8)
+def _calm_time(ticks: int, seconds: int) -> _Time:
+    hour = np.arange(ticks) * seconds // 3600
+    edges = hour.searchsorted(np.arange(hour[-1] + 2))
+    return _Time(np.arange(ticks), hour, edges, np.zeros(ticks), seconds / 3600)
 
 
 def _add_group(
     floor: Floor, group: Group, price: Reals, running: Reals, minimums: list[Minimum], time: _Time
 ) -> None:
     """In USD an hour, from (hosts, hours) prices and (members, ticks) replicas."""
-    price, listed = price[:, : len(time.starts)], len(group.until)
+    price, listed = price[:, : len(time.edges) - 1], len(group.until)
     for until in set(group.until.tolist()) - {0}:
         bill = (group.until == until) @ price[:listed]
         floor.staying_nodes[:until] += bill[time.hour[:until]]
@@ -89,7 +100,7 @@ def _add_group(
         least = np.maximum(least, anywhere)
         if group.emptying.any():
             # Waste counts only in hours whose bound rests on the worth that it is measured by.
-            counts = np.logical_and.reduceat(balanced >= least, time.starts)
+            counts = np.logical_and.reduceat(balanced >= least, time.edges[:-1])
             waste = (price[:listed] - holds) * counts * (group.until == 0)[:, None]
             floor.moving[:] += _moving(waste, group.emptying, time)
         floor.balance[:] += np.maximum(balanced - least, 0)
@@ -100,32 +111,24 @@ def _least_for_pods(
     group: Group, price: Reals, running: Reals, time: _Time
 ) -> tuple[Reals, Reals, Reals]:
     """(ticks,) in any zone and with imbalance, and the (listed, hours) worth that nodes hold."""
-    staying = group.until.nonzero()[0]
-    pools = np.arange(group.pool.max() + 1 if len(staying) else 0)
-    may_go = (pools[:, None] == group.pool[staying]) @ group.usable[:, staying].T
-
-    def costs(columns: Integers, ticks: Integers, replicas: Reals) -> Reals:
-        least = np.empty((2, *columns.shape))
-        add_up(group, worth, holds, may_go, replicas, ticks, time.zones_down, columns, least)
-        return least
-
-    # Any yardstick gives a true bound, so each hour's is picked roughly: at the opening prices.
-    peaks = np.maximum.reduceat(running, time.starts, axis=1)
+    # Any yardstick gives a true bound, so each hour's are picked roughly: at the opening prices.
+    starts, hours = time.edges[:-1], len(time.edges) - 1
+    peaks = np.maximum.reduceat(running, starts, axis=1)
     size, room = yardsticks(group, peaks.max(axis=1))
+    rough, all_day = np.zeros((2, size.shape[1], hours)), np.array([0, hours])
     worth, holds = appraise(group, price[:, :1], size, room)
-    every = np.arange(len(worth))[None].repeat(len(time.starts), axis=0)
-    best = costs(every, time.starts, peaks).argmax(axis=2).T.ravel()  # two for each hour
+    add_up(group, worth, holds, all_day, peaks, starts, time.zones_down[starts], rough)
+    best = rough.argmax(axis=1).ravel()  # for each hour in any zone, and then with imbalance
 
-    size, room = size.take(best, axis=1), room.take(best, axis=1)
-    worth, holds = appraise(group, price.repeat(2, axis=1), size, room)
-    columns = np.arange(len(best)).reshape(-1, 2).take(time.hour, axis=0)
-    anywhere, balanced = costs(columns, np.arange(len(time.hour)), running)
-    return anywhere[:, 0], balanced[:, 1], holds[:, 1::2]
+    size, room, sums = size.take(best, 1), room.take(best, 1), np.zeros((2, 2, len(time.hour)))
+    worth, holds = appraise(group, np.concatenate([price, price], axis=1), size, room)
+    add_up(group, worth, holds, time.edges, running, time.ticks, time.zones_down, sums)
+    return sums[0, 0], sums[1, 1], holds[:, hours:]
 
 
 def _moving(waste: Reals, emptying: Reals, time: _Time) -> Reals:
     """(ticks,). At any time, each node has cost its (listed, hours) waste or its evictions."""
-    hours = np.bincount(time.hour) * time.tick_hours
+    hours = np.diff(time.edges) * time.tick_hours
     so_far = np.minimum((np.maximum(waste, 0) * hours).cumsum(axis=1), emptying[:, None]).sum(
         axis=0
     )

@@ -3,9 +3,9 @@
 from weakref import WeakKeyDictionary
 
 import numpy as np
-from numpy.typing import NDArray
 
 from zonewise.envs.core.state.codes import BLOCKERS, PARTS, STARVED, WAIT_REASONS
+from zonewise.envs.scoring.capacity import Reals
 from zonewise.envs.scoring.floor import floor_parts
 from zonewise.envs.stepping.simulator import Simulator
 from zonewise.envs.world.episode import Episode
@@ -19,21 +19,21 @@ _COUNTS = (
     "worst_event_replicas",
     "cross_zone_gb",
 )
-_FLOORS: WeakKeyDictionary[Episode, NDArray[np.float64]] = WeakKeyDictionary()
+_FLOORS: WeakKeyDictionary[Episode, tuple[Reals, Reals]] = WeakKeyDictionary()
 
 
-def floor_so_far(episode: Episode) -> NDArray[np.float64]:
+def floor_so_far(episode: Episode) -> Reals:
     """(ticks + 1,) USD before each tick."""
-    return np.asarray(_floors(episode)[0])
+    return _floors(episode)[0]
 
 
-def _floors(episode: Episode) -> NDArray[np.float64]:
-    """(2, ticks + 1) the floor and `bill_floor`. They are worked out once for an episode."""
+def _floors(episode: Episode) -> tuple[Reals, Reals]:
+    """That, and the (ticks,) growth of `bill_floor`. They are worked out once for an episode."""
     if episode not in _FLOORS:
-        parts, floors = floor_parts(episode), np.zeros((2, episode.plan.scenario.ticks + 1))
+        parts = floor_parts(episode)
         billed = parts.staying_nodes + parts.pods + parts.never_running + parts.traffic
-        np.cumsum([billed + parts.balance + parts.moving, billed], axis=1, out=floors[:, 1:])
-        _FLOORS[episode] = floors
+        so_far = np.concatenate([[0.0], (billed + parts.balance + parts.moving).cumsum()])
+        _FLOORS[episode] = so_far, billed
     return _FLOORS[episode]
 
 
@@ -54,12 +54,12 @@ def measure(simulator: Simulator, b: int = 0) -> dict[str, float]:
     def share(part: str, whole: str) -> float:
         return float(meters[part] / meters[whole]) if meters[whole] else np.nan
 
-    floor, bill_floor = _floors(simulator.episodes[b])[:, tick]
+    floor, billed = _floors(simulator.episodes[b])
     measures = {
         "total": sum(parts.values()),
-        "floor": floor,
+        "floor": floor[tick],
         **parts,
-        "bill_floor": bill_floor,
+        "bill_floor": billed[:tick].sum(),
         "p50_minutes_to_running": p50,
         "p99_minutes_to_running": p99,
         "waiting_pod_minutes": meters["waited"].sum() * minutes,

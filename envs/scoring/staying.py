@@ -34,10 +34,10 @@ class Minimum(NamedTuple):
 def stays_until(episode: Episode, slots: Integers) -> Integers:
     """(slots,) the first tick in which each may be gone. It is 0 unless something holds it."""
     state, events = episode.plan.state, episode.events
-    nodes = state.nodes[slots]
-    pools = state.pools[nodes["pool"]]
+    nodes = state.nodes.take(slots)
+    pools = state.pools.take(nodes["pool"])
     closed = (state.pools["budget_nodes"] == 0) | (state.pools["budget_share"] == 0)
-    scheduled = events[events["kind"] == BUDGET]
+    scheduled = events.compress(events["kind"] == BUDGET)
     closed[scheduled["target"], scheduled["zone"]] = False
     closed = closed[nodes["pool"]] & pools["karpenter_rule"][:, None]  # (slots, reasons)
 
@@ -46,12 +46,12 @@ def stays_until(episode: Episode, slots: Integers) -> Integers:
     stays |= closed[:, EMPTY] & closed[:, UNDERUTILIZED]
 
     workloads, hosts = np.nonzero(state.placed["count"][:, slots])
-    pods, pools = state.workloads[workloads], pools[hosts]
+    pods, pools = state.workloads.take(workloads), pools.take(hosts)
     holds = pools["only_empty"] | closed[hosts, UNDERUTILIZED] | pods["do_not_disrupt"]
     holds |= (pods["group_hold"] == NEVER) & ~pools["karpenter_rule"]
     if holds.any():
         stays[hosts[holds & _never_leave(episode)[workloads]]] = True
-    return np.where(stays, _lost_at(episode, nodes), 0)
+    return stays * (_lost_at(episode, nodes) if stays.any() else 0)
 
 
 def emptying_cost(episode: Episode, counts: NDArray[np.int16]) -> NDArray[np.float64]:
@@ -103,7 +103,7 @@ def _lost_at(episode: Episode, nodes: Table) -> Integers:
 def _first_losses(episode: Episode) -> Integers:
     """(zones, options) the tick of each offering's first reclaim or outage."""
     first, events = np.full(episode.plan.state.offerings.shape, NEVER), episode.events
-    reclaims, outages = (events[events["kind"] == kind] for kind in (RECLAIM, OUTAGE))
+    reclaims, outages = (events.compress(events["kind"] == kind) for kind in (RECLAIM, OUTAGE))
     np.minimum.at(first, (reclaims["zone"], reclaims["target"]), reclaims["tick"])
     np.minimum.at(first, outages["zone"], outages["tick"][:, None])
     return first

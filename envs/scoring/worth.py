@@ -5,6 +5,9 @@ A unit of size is then worth, in each zone, the least that a unit of room costs 
 one yardstick at one hour's prices.
 """
 
+import math
+from functools import cache
+
 import numpy as np
 
 from zonewise.envs.core.compiler.jit import entry_point, small_rule
@@ -13,14 +16,13 @@ from zonewise.envs.core.state.records import REAL, record
 from zonewise.envs.scenario.quantities import GIB
 from zonewise.envs.scoring.capacity import ROOM, Flags, Group, Integers, Reals
 
-# (3, blends): the relative prices of a millicore, a byte and a pod slot. The best of them is within
-# about a percent of the linear programme over fractional nodes.
-BLENDS = np.transpose(
+# (blends, 3): the relative prices of a millicore, a byte and a pod slot.
+BLENDS = np.array(
     [
-        *((1, gib, 0) for gib in np.geomspace(1 / 64, 2, 29)),
+        *((1, gib, 0) for gib in np.geomspace(1 / 64, 2, 22)),
         *((1, gib, slot) for gib in (0, 1 / 8) for slot in (0.2, 1)),
     ]
-) / [[1000], [GIB], [1]]
+) / (1000, GIB, 1)
 COUNTED_WHOLE = 3  # workloads of a group: those that need the most nodes by themselves
 
 # Of one pod, in USD an hour. Replicas that crowd into the cheap zones pay for imbalance instead, so
@@ -31,27 +33,56 @@ WORTH = record(cheapest=REAL, dearest=REAL, level=REAL, rebate=REAL)
 def yardsticks(group: Group, peak: Reals) -> tuple[Reals, Reals]:
     """The (members, yardsticks) sizes and (hosts, yardsticks) rooms, for `peak` replicas at most.
 
-    They are each resource alone, the blends, and the whole pods of a few workloads.
+    They are each resource alone, the whole pods of a few workloads, and the blends.
     """
-    asked, most = group.asked, np.minimum(np.maximum(peak, 1), group.on_a_node)
-    # Whole pods use room only in multiples of what divides all their requests.
-    grain = np.maximum(np.gcd.reduce(asked.astype(np.int64)), 1)
-    room = np.minimum(
-        np.floor(group.room / grain) * grain, group.usable.T @ (most[:, None] * asked)
-    )
+    weights = _weights(group.room.shape[1] + COUNTED_WHOLE)
+    size, room = (np.zeros((count, len(weights))) for count in group.usable.shape)
+    _measure(group, peak, np.minimum(np.maximum(peak, 1), group.on_a_node), size, room)
+    return size @ weights, room @ weights
 
-    by_resource = np.ascontiguousarray(group.room.T)
-    share = np.maximum(
-        (asked / by_resource.max(axis=1, initial=1)).max(axis=1), 1 / group.on_a_node
-    )
-    whole = (-share * peak).argsort()[:COUNTED_WHOLE]
-    fitting = ((by_resource + 0.5) / np.maximum(asked[whole, :, None], 1e-9)).min(axis=1)
-    fitting = np.minimum(np.floor(fitting), most[whole, None]) * group.usable[whole]
-    is_whole = np.arange(len(asked))[:, None] == whole
-    return (
-        np.concatenate([asked, asked[:, : len(ROOM)] @ BLENDS, is_whole], axis=1),
-        np.concatenate([room, room[:, : len(ROOM)] @ BLENDS, fitting.T], axis=1),
-    )
+
+@cache
+def _weights(plain: int) -> Reals:
+    """(plain yardsticks, all yardsticks)."""
+    return np.hstack([np.eye(plain), np.eye(plain, len(ROOM)) @ BLENDS.T])
+
+
+@entry_point
+def _measure(group: Group, peak: Reals, most: Reals, size: Reals, room: Reals) -> None:
+    """Fill in the plain yardsticks, where a node holds no more than `most` of each workload."""
+    (members, hosts), resources = group.usable.shape, group.room.shape[1]
+    for r in range(resources):
+        grain = 0  # whole pods use room only in multiples of what divides all their requests
+        for w in range(members):
+            size[w, r], grain = group.asked[w, r], math.gcd(grain, int(group.asked[w, r]))
+            for host in range(hosts):
+                room[host, r] += group.usable[w, host] * most[w] * size[w, r]
+        for host in range(hosts if grain else 0):
+            room[host, r] = min(room[host, r], np.floor(group.room[host, r] / grain) * grain)
+
+    for i in range(resources, resources + min(members, COUNTED_WHOLE)):
+        w = _needs_most_nodes(group, peak, size)
+        size[w, i] = 1
+        for host in range(hosts):
+            room[host, i] = group.usable[w, host] * most[w]
+            for r in range(resources):
+                if size[w, r] > 0:
+                    room[host, i] = min(room[host, i], np.floor(room[host, r] / size[w, r]))
+
+
+@small_rule
+def _needs_most_nodes(group: Group, peak: Reals, size: Reals) -> int:
+    """Of the workloads that are not yet counted whole."""
+    best, most_nodes = 0, -1.0
+    for r in range(group.room.shape[1]):
+        largest = 1.0
+        for host in range(len(group.room)):
+            largest = max(largest, group.room[host, r])
+        for w in range(len(size)):
+            nodes = peak[w] * max(size[w, r] / largest, 1 / group.on_a_node[w])
+            if nodes > most_nodes and not size[w, -COUNTED_WHOLE:].any():
+                best, most_nodes = w, nodes
+    return best
 
 
 def appraise(group: Group, price: Reals, size: Reals, room: Reals) -> tuple[Table, Reals]:
@@ -59,7 +90,7 @@ def appraise(group: Group, price: Reals, size: Reals, room: Reals) -> tuple[Tabl
     columns, listed = size.shape[1], len(group.until)
     worth, holds = np.empty((columns, len(size)), WORTH), np.zeros((listed, columns))
     unit = np.empty((group.zone.max() + 1, columns))
-    _appraise(group, price / np.maximum(room, 1e-9), size, unit, worth, holds)
+    _appraise(group, price / (room + 1e-9), size, unit, worth, holds)
     return worth, holds * room[:listed]
 
 
@@ -117,30 +148,33 @@ def _price_zones(group: Group, w: int, unit_price: Reals, unit: Reals) -> None:
 @entry_point
 def add_up(
     group: Group,
-    worth: Table,  # (columns, members)
-    holds: Reals,  # (listed, columns)
-    may_go: Flags,  # (pools, members) onto the nodes that stay
+    worth: Table,  # (rows x spans, members)
+    holds: Reals,  # (listed, rows x spans)
+    edges: Integers,  # (spans + 1,) the moments between which a column holds
     running: Reals,  # (members, moments)
     ticks: Integers,  # (moments,)
-    zones_down: Reals,  # (ticks,)
-    columns: Integers,  # (moments, choices)
-    least: Reals,  # (2, moments, choices), to be filled
+    zones_down: Reals,  # (moments,)
+    sums: Reals,  # (2, rows, moments), from zero
 ) -> None:
     """What the pods cost beyond the staying nodes: in any zone, and with their imbalance."""
-    for moment in range(len(ticks)):
-        tick = ticks[moment]
-        for choice in range(columns.shape[1]):
-            i, anywhere, balanced, held = columns[moment, choice], 0.0, 0.0, 0.0
-            for w in range(len(running)):
-                pod, replicas = worth[i, w], running[w, moment]
-                even = np.ceil(replicas / max(group.zones[w] - zones_down[tick], 1.0))
-                anywhere += replicas * pod.cheapest
-                balanced += max(replicas * pod.cheapest, replicas * pod.level - even * pod.rebate)
-            for p in range(len(may_go)):
+    for i in range(len(worth)):
+        row, span = divmod(i, len(edges) - 1)
+        during = slice(edges[span], edges[span + 1])
+        anywhere, balanced, down = sums[0, row][during], sums[1, row][during], zones_down[during]
+        for w in range(len(running)):
+            cheapest, level, rebate = worth[i, w].cheapest, worth[i, w].level, worth[i, w].rebate
+            replicas, zones = running[w][during], group.zones[w]
+            for t in range(len(replicas)):
+                even = np.ceil(replicas[t] / max(zones - down[t], 1.0))
+                anywhere[t] += replicas[t] * cheapest
+                balanced[t] += max(replicas[t] * cheapest, replicas[t] * level - even * rebate)
+        # A pool's staying nodes hold no more than their room, nor than the pods that may go there.
+        for p in range(len(group.may_go)):
+            for t in range(during.start, during.stop):
                 room = pods = 0.0
                 for n in range(len(holds)):
-                    room += holds[n, i] * ((group.pool[n] == p) & (tick < group.until[n]))
+                    room += holds[n, i] * ((group.pool[n] == p) & (ticks[t] < group.until[n]))
                 for w in range(len(running)):
-                    pods += may_go[p, w] * running[w, moment] * worth[i, w].dearest
-                held += min(room, pods)
-            least[0, moment, choice], least[1, moment, choice] = anywhere - held, balanced - held
+                    pods += group.may_go[p, w] * running[w, t] * worth[i, w].dearest
+                sums[0, row, t] -= min(room, pods)
+                sums[1, row, t] -= min(room, pods)
