@@ -8,6 +8,7 @@ from zonewise.envs.building.blueprint import Blueprint
 from zonewise.envs.building.burstable import shun_burstable
 from zonewise.envs.building.disruption import fill_disruption
 from zonewise.envs.building.eligibility import Eligibility
+from zonewise.envs.building.fargate import fargate_size
 from zonewise.envs.building.limits import check_size
 from zonewise.envs.building.listed_nodes import list_nodes
 from zonewise.envs.building.min_values import too_little_choice
@@ -241,7 +242,7 @@ def _fill_workloads(plan: Blueprint) -> None:
             plan.state.replicas["volumes"][w, plan.zones.index(zone)] = volumes
         if workload.fargate_profile:
             record["fargate_pool"] = [p.name for p in plan.pools].index(workload.fargate_profile)
-            size = pod_prices.fargate_size(workload.requests.cpu, workload.requests.memory)
+            size = fargate_size(workload.requests.cpu, workload.requests.memory)
             record["fargate_cpu"], record["fargate_price"] = size or (NEVER, np.inf)
 
 

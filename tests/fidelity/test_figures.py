@@ -5,7 +5,7 @@ import pytest
 from benchmarks.conformance import simulated_hints
 from tests.fidelity.cluster import after, small
 from zonewise.envs.building.allocatable import allocatable
-from zonewise.envs.building.pod_prices import fargate_size
+from zonewise.envs.building.fargate import fargate_size
 from zonewise.envs.scenario.catalogue import built_in_types
 from zonewise.envs.scenario.quantities import GIB, MIB
 

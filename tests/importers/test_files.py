@@ -1,4 +1,6 @@
 import errno
+import subprocess
+import sys
 
 import pytest
 import yaml
@@ -90,3 +92,8 @@ def test_only_force_overwrites_and_never_a_folder(tmp_path):
         refuse_overwrite(tmp_path / "out.yaml", force=False)
     with pytest.raises(InputError, match="is a folder"):
         write_text(tmp_path, "new")
+
+
+def test_reading_an_export_does_not_wait_for_the_compiler():
+    code = "import sys, zonewise.importers; sys.exit('numba' in sys.modules)"
+    subprocess.run([sys.executable, "-c", code], check=True)

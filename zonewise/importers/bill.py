@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from zonewise.envs.building.pod_prices import fargate_size
+from zonewise.envs.building.fargate import fargate_size
 from zonewise.envs.scenario.catalogue import price_date
 from zonewise.envs.scenario.disks import HOURS_A_MONTH
 from zonewise.envs.scenario.infrastructure import InstanceType, Node
