@@ -10,6 +10,7 @@ import yaml
 from yaml.composer import Composer
 
 from zonewise.envs.errors import InputError
+from zonewise.envs.files.collector import collector_paused
 
 MAX_BYTES = 2**27
 MAX_DEPTH = 100
@@ -23,6 +24,7 @@ _PLAIN = re.compile(
     re.ASCII,
 )
 _TAG = "tag:yaml.org,2002:"
+_TEXT = _TAG + "str"
 _TAGS = {None, "!", *(_TAG + tag for tag in (*_PLAIN.groupindex, "str", "map", "seq"))}
 
 
@@ -31,6 +33,7 @@ def read_yaml(path: Path) -> Any:
     return parse_yaml(read_utf8(path), str(path))
 
 
+@collector_paused()
 def parse_yaml(text: str | bytes, source: str) -> Any:
     """The one document in `text`. Keys are always text, and errors start with `source`."""
     documents = yaml_documents(text, source)
@@ -97,12 +100,20 @@ class _Loader(Composer, yaml.CSafeLoader):
     def resolve(self, kind: Any, value: Any, implicit: Any) -> str:
         if kind is not yaml.ScalarNode:
             return _TAG + ("map" if kind is yaml.MappingNode else "seq")
-        return _TAG + str(
-            form.lastgroup if implicit[0] and (form := _PLAIN.fullmatch(value)) else "str"
-        )
+        form = implicit[0] and _PLAIN.fullmatch(value)
+        return f"{_TAG}{form.lastgroup}" if form else _TEXT
+
+    def construct_object(self, node: Any, deep: bool = False) -> Any:
+        if node.tag == _TEXT and type(node) is yaml.ScalarNode:  # most are, and need no building
+            return node.value
+        return cast(Any, super()).construct_object(node, deep)
 
     def compose_node(self, parent: Any, index: Any) -> Any:
         event, depth = cast(Any, self).peek_event(), len(self.open)
+        around = self.open[-1]
+        if type(event) is yaml.ScalarEvent and not (event.anchor or event.tag or depth > MAX_DEPTH):
+            around[:] = around[0] + 1, around[1] or 1  # most values, which no limit concerns
+            return self.compose_scalar_node(cast(Any, None))
         if type(event) is yaml.AliasEvent:
             if not hasattr(self.anchors.get(str(event.anchor)), "size"):
                 _refuse(event, "text that starts with * is an alias. Put it in quotes")
@@ -119,7 +130,6 @@ class _Loader(Composer, yaml.CSafeLoader):
             _refuse(event, f"it nests over {MAX_DEPTH} levels deep. Check the brackets")
         if self.aliased > MAX_ALIASED_VALUES:
             _refuse(event, f"aliases expand to over {MAX_ALIASED_VALUES:,} values. Use fewer")
-        around = self.open[-1]
         around[:] = around[0] + node.size[0], max(around[1], node.size[1] + 1)
         if depth <= 3 and type(index) is int and not self.anchors:
             # An export's items are built one by one, as all their nodes would fill the memory.
@@ -137,7 +147,8 @@ class _Loader(Composer, yaml.CSafeLoader):
             if key.value == "<<":
                 merges += value.value if type(value) is yaml.SequenceNode else [value]
             else:
-                own[key.value] = yaml.ScalarNode(_TAG + "str", key.value), value
+                text = key if key.tag == _TEXT else yaml.ScalarNode(_TEXT, key.value)
+                own[key.value] = text, value
         if any(type(each) is not yaml.MappingNode for each in merges):
             _refuse(node, "<< merges mappings. Give it one, such as *defaults")
         merge = yaml.ScalarNode(_TAG + "merge", ""), yaml.SequenceNode("", merges)

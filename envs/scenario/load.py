@@ -13,6 +13,7 @@ from pydantic import BaseModel, ValidationError
 
 from zonewise.configs import CONFIGS
 from zonewise.envs.errors import InputError, suggest
+from zonewise.envs.files.collector import collector_paused
 from zonewise.envs.files.documents import parse_yaml, read_yaml
 from zonewise.envs.scenario.base import over_limit
 from zonewise.envs.scenario.quantities import TYPED, format_bytes
@@ -75,6 +76,7 @@ def to_document(scenario: Scenario) -> dict[str, Any]:
     return {"version": scenario.version} | changed
 
 
+@collector_paused()
 def to_yaml(scenario: Scenario) -> str:
     return yaml.dump(
         to_document(scenario), Dumper=yaml.CSafeDumper, sort_keys=False, default_flow_style=None
