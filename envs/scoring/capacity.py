@@ -104,15 +104,23 @@ def _work_out(episode: Episode) -> tuple[list[Group], list[Minimum]]:
     may_go = (pools[:, None] == pool[staying]) @ usable[:, staying].T
     surplus_price = workloads["price"] * state.settings["imbalance_weight"]
     zones = state.replicas["allowed"].sum(axis=1, dtype=float)
-    by_workload = asked, on_a_node, workloads["waiting_price"], surplus_price, zones
     return [
         Group(
-            members,
-            *(each[members] for each in by_workload),
-            usable.take(members, axis=0).compress(hosts, axis=1),
-            may_go.take(members, axis=1),
-            *(each.compress(hosts, axis=0) for each in (pool, zone, option, room, for_sale)),
-            *(each[hosts[:listed]] for each in (until, emptying)),
+            members=members,
+            asked=asked.take(members, axis=0),
+            on_a_node=on_a_node[members],
+            waiting_price=workloads["waiting_price"][members],
+            surplus_price=surplus_price[members],
+            zones=zones[members],
+            usable=usable.take(members, axis=0).compress(hosts, axis=1),
+            may_go=may_go.take(members, axis=1),
+            pool=pool[hosts],
+            zone=zone[hosts],
+            option=option[hosts],
+            room=room.compress(hosts, axis=0),
+            for_sale=for_sale[hosts],
+            until=until[hosts[:listed]],
+            emptying=emptying[hosts[:listed]],
         )
         for members, hosts in _groups(pool, usable, minimums, len(state.pools))
     ], minimums
@@ -134,7 +142,8 @@ def _listed_room(plan: Blueprint, slots: Integers, at: Integers, room: Reals, us
     for r, name in enumerate(("cpu", "memory", "max_pods")):
         room[:, r] += state.nodes[name][slots] - state.templates[name][at]
     room[:, len(ROOM) :] = -state.tallies["bound"][slots, : state.settings["resources"]]
-    return np.maximum(room * (state.nodes["phase"][slots, None] != CORDONED), used)
+    room[state.nodes["phase"][slots] == CORDONED] = 0
+    return np.asarray(np.maximum(room, used))
 
 
 def _groups(

@@ -129,8 +129,6 @@ def _least_for_pods(
 def _moving(waste: Reals, emptying: Reals, time: _Time) -> Reals:
     """(ticks,). At any time, each node has cost its (listed, hours) waste or its evictions."""
     hours = np.diff(time.edges) * time.tick_hours
-    so_far = np.minimum((np.maximum(waste, 0) * hours).cumsum(axis=1), emptying[:, None]).sum(
-        axis=0
-    )
-    so_far[1:] -= so_far[:-1].copy()
-    return np.asarray((so_far / hours)[time.hour])
+    wasted = (np.maximum(waste, 0) * hours).cumsum(axis=1)
+    so_far = np.minimum(wasted, emptying[:, None]).sum(axis=0)
+    return np.asarray((np.diff(so_far, prepend=0) / hours)[time.hour])

@@ -51,7 +51,7 @@ def stays_until(episode: Episode, slots: Integers) -> Integers:
     holds |= (pods["group_hold"] == NEVER) & ~pools["karpenter_rule"]
     if holds.any():
         stays[hosts[holds & _never_leave(episode)[workloads]]] = True
-    return stays * (_lost_at(episode, nodes) if stays.any() else 0)
+    return np.where(stays, _lost_at(episode, nodes) if stays.any() else 0, 0)
 
 
 def emptying_cost(episode: Episode, counts: NDArray[np.int16]) -> NDArray[np.float64]:

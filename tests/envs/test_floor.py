@@ -1,10 +1,13 @@
 """The floor: exact where the best fleet is plain to see, and under every total elsewhere."""
 
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
 from pytest import approx
 
+from benchmarks.processes import run
 from tests.fidelity.cluster import after, small
 from tests.importers.builders import SAMPLE
 from zonewise.agents.policies.policy import ALL_MOVES, Policy
@@ -111,6 +114,12 @@ def test_or_they_pay_for_imbalance_where_that_costs_less():
     assert floor["balance"] == approx(2 * 0.5 * 0.0735)
 
 
+def test_the_even_share_is_of_the_zones_that_are_up():
+    outage = {"market.events": [{"kind": "outage", "zone": "c", "at": 0, "duration": "1h"}]}
+    scenario = changed(spot_in_three_zones(0.05, 0.06, 0.07, replicas=6), outage)
+    assert sum(parts(scenario).values()) == approx(3 * 0.05 + 3 * 0.06)
+
+
 def test_a_rollouts_extra_pod_may_raise_the_even_share():
     """Four pods in two zones have no surplus, and cost less here than three in three."""
     floor = parts(spot_in_three_zones(0.01, 0.01, 0.19, replicas=3, imbalance=9))
@@ -138,6 +147,16 @@ def test_a_dear_listed_node_costs_its_evictions_or_its_waste(workload, disruptio
 def test_the_samples_floor_is_seven_tenths_of_karpenters_bill():
     scenario = read_cluster(SAMPLE / "cluster.json", SAMPLE / "subnets.json").scenario
     measures = after("24h", scenario).measures
+    assert 0.7 * measures["bill"] < measures["floor"] < measures["bill"]
+
+
+def test_so_is_a_generated_exports_on_demand(tmp_path):
+    """With spot it is lower, as docs/results.md says."""
+    sizes = ("--nodes", 60, "--workloads", 100, "--pods", 1000)
+    run(sys.executable, "-m", "benchmarks.make_export", tmp_path, *sizes)
+    cluster = tmp_path / "cluster.json"
+    cluster.write_text(cluster.read_text().replace('"spot"', '"on-demand"'))
+    measures = after("24h", read_cluster(cluster, tmp_path / "subnets.json").scenario).measures
     assert 0.7 * measures["bill"] < measures["floor"] < measures["bill"]
 
 
