@@ -2,6 +2,7 @@
 
 import base64
 import json
+import math
 from pathlib import Path
 from typing import Any
 
@@ -96,13 +97,14 @@ def _provenance(folder: RunFolder, asked: Run, checkpoint: Arrays) -> dict[str, 
     """Without paths, since a policy is meant to be passed on."""
     files = {"demand": asked.demand, "spotPrices": asked.spot_prices, "from": asked.start_from}
     kept_step = int(checkpoint["progress.best_steps"])
+    excess = float(checkpoint["progress.best_excess"])  # infinite before the first validation
     provenance = {
         "scenarios": [scenario.name for scenario in folder.read_scenarios(asked)],
         **{role: {"name": Path(f.path).name, "sha256": f.sha256} for role, f in files.items() if f},
         "seed": asked.seed,
         "start": asked.start,
         "steps": kept_step,
-        "validationExcess": float(checkpoint["progress.best_excess"]),
+        "validationExcess": excess if math.isfinite(excess) else None,
         "settings": asked.settings.model_dump(by_alias=True),
         "libraries": asked.libraries,
     }

@@ -30,6 +30,10 @@ class Progress:
     best_excess: float = np.inf  # USD an episode: the geometric mean on the validation episodes
     best_steps: int = 0
 
+    @property
+    def is_validated(self) -> bool:
+        return self.best_excess < np.inf
+
 
 class Learner:
     """Gradients are noisy, so what is validated and kept is a running mean of the actor."""
@@ -76,9 +80,18 @@ class Learner:
 
     def keep_if_best(self, excess: float) -> None:
         if excess < self.progress.best_excess:
-            self.progress.best_excess, self.progress.best_steps = excess, self.progress.steps
-            self._best = prefixed("actor", _arrays(self.average))
-            self._best |= prefixed("critic", _arrays(self.networks.critic))
+            self.progress.best_excess = excess
+            self.keep()
+
+    def keep(self) -> None:
+        self.progress.best_steps = self.progress.steps
+        self._best = prefixed("actor", _arrays(self.average))
+        self._best |= prefixed("critic", _arrays(self.networks.critic))
+
+    def kept_actor(self) -> nn.Module:
+        actor = copy.deepcopy(self.average)
+        actor.load_state_dict({k: torch.tensor(a) for k, a in under("actor", self._best).items()})
+        return actor
 
     def checkpoint(self) -> Arrays:
         arrays = prefixed("progress", asdict(self.progress)) | prefixed("best", self._best)

@@ -22,11 +22,13 @@ ROLLOUT_BYTES = 2**30
 CLUSTER_BYTES = 2**29
 VALIDATION_EFFORT = 10**6  # episodes times pods times types
 FEWEST_VALIDATION_EPISODES = 20  # or luck would choose the policy that is kept
+SLOW_VALIDATION = 10**7  # episodes times ticks times workloads: about half a minute
+MOST = 100_000  # of any count
 SCRATCH = "scratch"
 
 Positive = Annotated[float, Field(gt=0)]
 Surcharge = Annotated[float, Field(gt=-1)]  # USD for each unit of a measure
-Several = Annotated[int, Field(ge=1, le=100_000)]
+Several = Annotated[int, Field(ge=1, le=MOST)]
 
 
 class Settings(Section):
@@ -88,19 +90,29 @@ class Settings(Section):
         return self.twins * max(map(cluster_bytes, first)), self.twins * self.steps_kept * step
 
     def sized_for(self, source: Source) -> "Settings":
-        """With fewer worlds and validation episodes, where each is large."""
+        """With fewer worlds, validation episodes and validations, where each is large."""
         clusters, rollout = self.world_bytes(source)
         worlds = min(CLUSTER_BYTES // clusters, ROLLOUT_BYTES // rollout)
         types = source.sizes.types
-        fixed = [scenario for scenario in source.scenarios if isinstance(scenario, Scenario)]
-        pods = max((sum(w.replicas for w in s.workloads) for s in fixed), default=0)
+        pods = max((sum(w.replicas for w in s.workloads) for s in _fixed(source)), default=0)
         affordable = max(FEWEST_VALIDATION_EPISODES, VALIDATION_EFFORT // max(pods * types, 1))
-        return self.model_copy(
+        sized = self.model_copy(
             update={
                 "worlds": min(self.worlds, max(1, worlds)),
                 "validation_episodes": min(self.validation_episodes, affordable),
             }
         )
+        seldom = min(self.validate_every * max(1, sized.slowness(source)), MOST)
+        return sized.model_copy(update={"validate_every": seldom})
+
+    def slowness(self, source: Source) -> int:
+        """A validation's work in whole `SLOW_VALIDATION`s, which is 0 for most clusters."""
+        work = max((s.ticks * len(s.workloads) for s in _fixed(source)), default=0)
+        return self.validation_episodes * work // SLOW_VALIDATION
+
+
+def _fixed(source: Source) -> list[Scenario]:
+    return [scenario for scenario in source.scenarios if isinstance(scenario, Scenario)]
 
 
 def read_settings(

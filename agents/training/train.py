@@ -11,7 +11,7 @@ from zonewise.agents.training.network import Actor
 from zonewise.agents.training.ppo import make_ppo
 from zonewise.agents.training.run_folder import Run, RunFolder
 from zonewise.agents.training.search import Search
-from zonewise.agents.training.validation import Curves, Validation
+from zonewise.agents.training.validation import BASELINES, Curves, Validation
 from zonewise.envs.errors import InputError
 from zonewise.envs.stepping.simulator import Simulator
 from zonewise.envs.world.episode import EpisodeKey, Split
@@ -26,7 +26,8 @@ def train(
 ) -> Progress:
     """Train the run that `folder` describes, from its checkpoint if it has one.
 
-    `announce` is told of each stage that comes before training, and outside its budget.
+    `announce` is told of each stage that is outside the budget. They come before training,
+    unless validation is so slow that learning should not wait for them.
     """
     asked, checkpoint = folder.read_run(), folder.read_checkpoint()
     source, settings = folder.open_source(asked), asked.settings
@@ -45,6 +46,11 @@ def train(
     model.set_logger(Logger(None, [TensorBoardOutputFormat(str(board / "ppo"))]))
     validation = Validation(source, settings, board, checkpoint or {})
 
+    def validate_start() -> None:
+        if not progress.is_validated:
+            announce("measuring the starting policy")
+            progress.best_excess = validation.record(TorchPolicy(learner.kept_actor()), 0)
+
     def validate() -> None:
         if progress.steps not in validation.points:
             learner.keep_if_best(validation.record(TorchPolicy(learner.average), progress.steps))
@@ -55,10 +61,13 @@ def train(
 
     announce("starting the simulator")
     Simulator([source.episode(EpisodeKey(Split.TRAINING, 0, 0))])  # which may compile it
-    validation.measure_baselines(announce)
-    if not validation.points:
-        announce("measuring the starting policy")
-        validate()  # it is a candidate too
+    if not checkpoint:
+        learner.keep()  # the starting policy is a candidate too
+    if not settings.slowness(source):
+        validation.measure_baselines(BASELINES, announce)
+        validate_start()
+        if not validation.points:  # a run of 0.1.0 kept no curve
+            validate()
     actor, search = learner.networks.actor, None
     if settings.method == "search" and isinstance(actor, Actor):
         search = Search(actor, source, settings, asked.seed)
@@ -76,10 +85,16 @@ def train(
         progress.steps += update()
         learner.update_average(settings.average)
         if progress.updates % settings.validate_every == 0:
+            paused = time.monotonic()
+            validate_start()
+            began += time.monotonic() - paused
             validate()
         progress.seconds = time.monotonic() - began
         save()
+    validate_start()
     validate()
+    save()
+    validation.measure_baselines(["karpenter"], announce)  # the only one, if validation is slow
     save()
     model.logger.close()
     validation.close()

@@ -1,6 +1,6 @@
 """The agent on fixed validation episodes, with the baselines as flat lines beside it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +16,7 @@ from zonewise.envs.source import Source
 from zonewise.envs.world.episode import EpisodeKey, Split
 
 AGENT = "agent"
+BASELINES = (*UPSTREAM, "heuristic")
 Curves = dict[str, float]  # USD an episode: `excess`, `total`, and each part of the objective
 
 
@@ -41,23 +42,20 @@ class Validation:
         self.latest, self.points = stored_curves(checkpoint), stored_points(checkpoint)
         self._writers: dict[str, SummaryWriter] = {}
 
-    def measure_baselines(self, announce: Callable[[str], None]) -> None:
+    def measure_baselines(self, names: Sequence[str], announce: Callable[[str], None]) -> None:
         """Those that the checkpoint does not hold."""
-        names = (*UPSTREAM, "heuristic")
         for number, name in enumerate(names, 1):
             if name not in self.latest:
                 announce(f"measuring {name}, baseline {number} of {len(names)}")
                 self.latest[name] = self._measure(load_policy(name))
+                for steps in self.points:
+                    self._plot(name, steps)
 
     def record(self, policy: Policy, steps: int) -> float:
         self.latest[AGENT] = self._measure(policy)
         self.points[steps] = self.latest[AGENT]["total"]
-        for name, curves in self.latest.items():
-            if name not in self._writers:
-                self._writers[name] = SummaryWriter(self._board / name)
-            for part, usd in curves.items():
-                self._writers[name].add_scalar(f"validation/{part}", usd, steps)
-            self._writers[name].flush()
+        for name in self.latest:
+            self._plot(name, steps)
         return self.latest[AGENT]["excess"]
 
     def checkpoint(self) -> Arrays:
@@ -69,6 +67,13 @@ class Validation:
     def close(self) -> None:
         for writer in self._writers.values():
             writer.close()
+
+    def _plot(self, name: str, steps: int) -> None:
+        if name not in self._writers:
+            self._writers[name] = SummaryWriter(self._board / name)
+        for part, usd in self.latest[name].items():
+            self._writers[name].add_scalar(f"validation/{part}", usd, steps)
+        self._writers[name].flush()
 
     def _measure(self, policy: Policy) -> Curves:
         measured = run(policy, self._source, self._keys)

@@ -118,8 +118,11 @@ def _train_with_progress(folder: "RunFolder") -> None:
 
         def watch(progress: Progress, share: float, curves: dict[str, Curves]) -> None:
             excess.update({name: curve["excess"] for name, curve in curves.items()})
-            text = f"{progress.steps:,} steps, excess ${excess[AGENT]:.2f}"
-            text += f" (karpenter ${excess['karpenter']:.2f})"
+            text = f"{progress.steps:,} steps"
+            if AGENT in excess:
+                text += f", excess ${excess[AGENT]:.2f}"
+            if "karpenter" in excess:
+                text += f" (karpenter ${excess['karpenter']:.2f})"
             bar.update(task, completed=share, description=text)
 
         try:

@@ -73,7 +73,30 @@ def test_train_export_and_the_report_say_when_the_starting_policy_was_kept(tmp_p
 
 
 def test_a_large_cluster_is_validated_on_enough_episodes():
-    assert read_settings().sized_for(Source.open("large-cluster")).validation_episodes == 20
+    settings = read_settings().sized_for(Source.open("large-cluster"))
+    assert (settings.validation_episodes, settings.validate_every) == (20, 150)
+
+
+def test_slow_validation_waits_for_learning_and_still_measures_where_it_began(tmp_path):
+    usual, slow = (new_run(tmp_path / name, steps=2 * UPDATE) for name in ("usual", "slow"))
+    train(usual)
+
+    def stop(progress, _, curves):
+        assert not curves
+        if progress.updates:
+            raise KeyboardInterrupt
+
+    with mock.patch("zonewise.agents.training.settings.SLOW_VALIDATION", 1):
+        with pytest.raises(KeyboardInterrupt):
+            train(slow, stop)
+        zonewise.export(slow, tmp_path / "early.onnx")
+        assert zonewise.load_policy(tmp_path / "early.onnx").provenance["steps"] == 0
+        train(slow)
+    expected, found = usual.read_checkpoint(), slow.read_checkpoint()
+    assert list(stored_points(found)) == [0, 2 * UPDATE]
+    assert stored_points(found)[0] == stored_points(expected)[0]
+    assert stored_curves(found).keys() == {AGENT, "karpenter"}
+    assert stored_curves(found)["karpenter"] == stored_curves(expected)["karpenter"]
 
 
 def test_a_stock_algorithm_is_discounted_by_time():
