@@ -1,6 +1,7 @@
 """Nodes to delete or replace, by the moves that Fleet-v0 would offer at a review held now."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from zonewise.envs.core.state.arrays import Sizes, State
 from zonewise.envs.core.state.codes import BLOCKERS, EMPTY, NONE, REVIEW, UNDERUTILIZED
 from zonewise.envs.scenario.base import CAPACITY_TYPES
 from zonewise.envs.scenario.disks import HOURS_A_MONTH
+from zonewise.envs.scenario.infrastructure import Node
 from zonewise.envs.scenario.schema import Scenario
 from zonewise.envs.snapshot import Snapshot
 from zonewise.envs.stepping.simulator import Simulator
@@ -67,6 +69,25 @@ def blocker(snapshot: Snapshot, nodes: Sequence[str]) -> str | None:
     if _stranded(c, [*slots, *leaving]) > _stranded(c, leaving):
         return "their pods no longer fit on the other nodes"
     return None
+
+
+def is_doomed(retirement: Retirement, snapshot: Snapshot) -> bool:
+    """Would `blocker` stop this move once its replacement is Ready?
+
+    A move's plan fills the other nodes first, but the scheduler may begin with the new one.
+    """
+    if (launch := retirement.replacement) is None:
+        return False
+    new = Node.model_validate(
+        {
+            "pool": launch.scenario_pool,
+            "subnet": launch.subnet,
+            "instanceType": launch.instance_type,
+            "capacityType": launch.capacity_type,
+        }
+    )
+    scenario = snapshot.scenario.model_copy(update={"nodes": (*snapshot.scenario.nodes, new)})
+    return blocker(replace(snapshot, scenario=scenario), retirement.nodes) is not None
 
 
 def _present(snapshot: Snapshot, padding: Sizes | None) -> Simulator:

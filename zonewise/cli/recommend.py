@@ -1,7 +1,7 @@
 """`zonewise recommend`: launches for a cluster's pending pods, and nodes to retire."""
 
 import json
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Annotated
 
@@ -31,6 +31,7 @@ def recommend(
     import yaml
 
     from zonewise.agents.advice.node_claims import caveats, node_claims
+    from zonewise.agents.advice.retirements import is_doomed
     from zonewise.agents.policies.registry import load_policy
     from zonewise.cli import recommend_text as text
     from zonewise.cli.terminal import printable
@@ -46,6 +47,8 @@ def recommend(
 
         snapshot = snapshot.with_spot_prices(read_spot_prices(spot_prices))
     advice = adviser.decide(snapshot, retire=not nodeclaims)
+    sound = tuple(each for each in advice.retirements if not is_doomed(each, snapshot))
+    advice = replace(advice, retirements=sound)
 
     if as_json:
         assumptions = [asdict(each) for each in snapshot.assumptions]

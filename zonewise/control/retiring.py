@@ -3,10 +3,10 @@
 import hashlib
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from zonewise.agents.advice.retirements import Retirement, blocker
+from zonewise.agents.advice.retirements import Retirement, blocker, is_doomed
 from zonewise.control import metrics
 from zonewise.control.actor import Actor, HeldBack
 from zonewise.control.journal import retirement_text
@@ -15,8 +15,6 @@ from zonewise.control.mover import Mover
 from zonewise.control.objects import REPLACES_KEY, Claim
 from zonewise.control.sight import Sight, real_name
 from zonewise.envs.building.eligibility import POOL_KEY
-from zonewise.envs.scenario.infrastructure import Node
-from zonewise.envs.snapshot import Snapshot
 
 # Seconds. What blocks a move whose replacement is ready often passes, as another drain ends.
 CHECK_EVERY, GIVE_UP_AFTER = 2, 30
@@ -75,7 +73,7 @@ class Retirer(Mover):
             advised = self._policy.decide(snapshot).retirements
             yield None
             for retirement in advised:
-                if _is_doomed(retirement, snapshot):
+                if is_doomed(retirement, snapshot):
                     doomed.append(retirement)
                 yield None if retirement in doomed else retirement
             if not advised or len(doomed) < len(advised):
@@ -155,22 +153,6 @@ class Retirer(Mover):
             was_there = name in sight.claims and not sight.claims[name].deleting
             if was_there and claim.deleting and claim.metadata.uid not in self._journal.deleted:
                 raise HeldBack(f"Karpenter has just begun to remove {claim.node}")
-
-
-def _is_doomed(retirement: Retirement, snapshot: Snapshot) -> bool:
-    """A plan fills other nodes first. The scheduler, and so the check, begins with the new one."""
-    if (launch := retirement.replacement) is None:
-        return False
-    new = Node.model_validate(
-        {
-            "pool": launch.scenario_pool,
-            "subnet": launch.subnet,
-            "instanceType": launch.instance_type,
-            "capacityType": launch.capacity_type,
-        }
-    )
-    scenario = snapshot.scenario.model_copy(update={"nodes": (*snapshot.scenario.nodes, new)})
-    return blocker(replace(snapshot, scenario=scenario), retirement.nodes) is not None
 
 
 def _is_open(claim: Claim) -> bool:

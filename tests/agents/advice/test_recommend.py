@@ -5,8 +5,9 @@ import yaml
 from typer.testing import CliRunner
 
 from tests.agents.advice.clusters import FARGATE, SAMPLE, snapshot
+from tests.agents.advice.clusters import node as listed
 from tests.importers.builders import POOL, node, node_pool, pod, rule, write
-from zonewise import InputError, read_cluster
+from zonewise import InputError, load_policy, read_cluster
 from zonewise.agents.advice.node_claims import caveats, node_claims
 from zonewise.agents.policies.baselines import Karpenter
 from zonewise.cli import app, recommend_text
@@ -35,6 +36,24 @@ def test_the_table_accounts_for_every_pod_and_gives_the_assumptions():
     printed = recommend("--policy", "karpenter")
     assert printed.startswith("Pending pods: 5 (4 on new nodes, 1 on nodes that exist).")
     assert ".2xlarge  on-demand" in printed and "whole catalogue" in printed
+
+
+def test_a_replacement_that_the_scheduler_could_spoil_is_left_out(monkeypatch):
+    """The big pod fits on the node that stays. If it takes the new one, a small pod has no room."""
+    sizes = {"big": (1, 1), "small": (0.8, 2), "other": (0.5, 1)}
+    workloads = [{"name": w, "requests": {"cpu": c}, "replicas": n} for w, (c, n) in sizes.items()]
+    nodes = [
+        listed("b", name="old", instanceType="m6i.xlarge", pods={"big": 1, "small": 2}),
+        listed("b", name="stays", doNotDisrupt=True, pods={"other": 1}),
+    ]
+    pool = {"instanceTypes": ["m6i.large", "m6i.xlarge"], "capacityTypes": ["on-demand"]}
+    cluster = snapshot(
+        {"workloads": workloads, "nodes": nodes, "nodePools": [{"name": "general"} | pool]}
+    )
+    (move,) = load_policy("heuristic").decide(cluster).retirements
+    assert (move.nodes, move.replacement.instance_type) == (("old",), "m6i.large")
+    monkeypatch.setattr("zonewise.importers.read_cluster", lambda *_: cluster)
+    assert json.loads(recommend("--json", "--policy", "heuristic"))["retirements"] == []
 
 
 def test_alike_launches_share_a_row():
