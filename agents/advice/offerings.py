@@ -89,11 +89,11 @@ class Ranking:
             return np.ones(len(self._zone), bool)
         workloads, counts = plan.state.workloads[chosen], pods[chosen]
         at = (self._pool, self._zone, *np.divmod(self._option, 2))
-        room: Record = plan.templates(plan.state.templates)[at]
+        room: Record = plan.templates(plan.state.templates)
         eligible = plan.templates(plan.state.eligible[chosen])[(slice(None), *at)]
-        holds = (eligible == ELIGIBLE).all(axis=0) & (room["free_slots"] >= counts.sum())
+        holds = (eligible == ELIGIBLE).all(axis=0) & (room["free_slots"][at] >= counts.sum())
         for resource in ("cpu", "memory"):
-            holds &= room[f"free_{resource}"] >= counts @ workloads[resource]
+            holds &= room[f"free_{resource}"][at] >= counts @ workloads[resource]
         zonal = ("zonal_volume", "zone_anti_affinity", "terms")
         if workloads["hard_zone"]["max_skew"].any() or any(workloads[key].any() for key in zonal):
             holds &= self._zone == self._zone[0]

@@ -86,7 +86,10 @@ def _known_spot_prices(
 ) -> Reals:
     """(zones, types) USD an hour, and NaN where each episode draws its own."""
     zones, stated = scenario.zones, scenario.market.spot_prices
-    known = np.array([[stated.get(t.name, {}).get(z, np.nan) for t in types] for z in zones])
+    known = np.full((len(zones), len(types)), np.nan)
+    for t, kind in enumerate(types):
+        if kind.name in stated:
+            known[:, t] = [stated[kind.name].get(zone, np.nan) for zone in zones]
     if trace:
         recorded = match_spot_prices(trace, zones, types).price.mean(axis=0)
         known = np.where(np.isnan(recorded), known, recorded)

@@ -1,9 +1,9 @@
 """The built-in instance types, and the labels that a node of each carries."""
 
 import csv
-import fnmatch
 import re
 from collections.abc import Collection, Iterable
+from fnmatch import translate
 from functools import cache, lru_cache
 from pathlib import Path
 
@@ -83,22 +83,22 @@ def match_types(patterns: Iterable[str], names: Collection[str]) -> set[str]:
 
     One that starts with `!` takes its matches out of those found so far.
     """
-    matched: set[str] = set()
-    for pattern in patterns:
-        if pattern.startswith("!"):
-            matched -= match_types([pattern[1:]], names)
-        elif pattern == "*":
-            matched.update(names)
-        elif pattern in names:
-            matched.add(pattern)
-        else:
-            matched |= _matches(pattern, tuple(names))
-    return matched
+    patterns = tuple(patterns)
+    if patterns == ("*",):
+        return set(names)
+    if all(pattern in names for pattern in patterns):
+        return set(patterns)
+    return set(_matches(patterns, tuple(names)))
 
 
 @lru_cache(256)
-def _matches(pattern: str, names: tuple[str, ...]) -> frozenset[str]:
-    return frozenset(filter(re.compile(fnmatch.translate(pattern)).match, names))
+def _matches(patterns: tuple[str, ...], names: tuple[str, ...]) -> frozenset[str]:
+    matched, known = set[str](), set(names)
+    for pattern in patterns:
+        glob = pattern.removeprefix("!")
+        found = {glob} if glob in known else filter(re.compile(translate(glob)).match, names)
+        (matched.update if glob == pattern else matched.difference_update)(found)
+    return frozenset(matched)
 
 
 def is_exotic(instance_type: InstanceType) -> bool:

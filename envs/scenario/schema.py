@@ -293,7 +293,7 @@ def _known(key: str, names: Iterable[str | None], choices: Collection[str]) -> N
 
 def _match(key: str, patterns: Iterable[str], catalogue: Collection[str]) -> None:
     for pattern in (each.removeprefix("!") for each in patterns):
-        if pattern != "*" and pattern not in catalogue and not match_types([pattern], catalogue):
+        if pattern not in catalogue and not match_types([pattern], catalogue):
             later = match_types([pattern], built_in_types())
             remedy = "Set `version: 2`, which has it." if later else suggest(pattern, catalogue)
             raise ValueError(f"{key}: no instance type matches {pattern!r}. {remedy}")
