@@ -11,6 +11,7 @@ from zonewise.agents.advice.retirements import advise_retirements
 from zonewise.agents.policies.padding import in_words
 from zonewise.envs.core.state.arrays import Sizes
 from zonewise.envs.errors import InputError
+from zonewise.envs.files.collector import collector_paused
 from zonewise.envs.snapshot import Snapshot
 from zonewise.envs.source import Source
 from zonewise.envs.view import ClusterView, Scores, best_legal
@@ -56,6 +57,7 @@ class Policy(ABC):
         """(clusters,) the legal action with the highest score."""
         return best_legal(self.scores(view), view.legal)
 
+    @collector_paused()
     def decide(self, snapshot: Snapshot, retire: bool = True) -> Advice:
         """The launches that this policy would make for the pending pods, and its retirements."""
         self.begin_episodes(1)

@@ -1,4 +1,4 @@
-"""Sparing large documents from Python's cycle collector."""
+"""Sparing large documents and scenarios from Python's cycle collector."""
 
 import gc
 from collections.abc import Iterator
@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 @contextmanager
 def collector_paused() -> Iterator[None]:
-    """A document has no cycles, and walking it again and again as it grows can double the time."""
+    """They have no cycles, and walking them again and again as they grow can double the time."""
     was_on = gc.isenabled()
     gc.disable()
     try:

@@ -8,8 +8,10 @@ import typer
 
 from zonewise.cli.options import Discount, Exports, Offerings, SpotPrices, Subnets
 from zonewise.envs.errors import InputError
+from zonewise.envs.files.collector import collector_paused
 
 
+@collector_paused()
 def import_cluster(
     cluster: Exports,
     subnets: Subnets = None,

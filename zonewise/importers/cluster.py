@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 from zonewise.envs.errors import InputError
-from zonewise.envs.files.collector import collector_paused
 from zonewise.envs.scenario.assumptions import FIGURES
 from zonewise.envs.scenario.load import validate
 from zonewise.envs.scenario.schema import Scenario
@@ -35,7 +34,6 @@ from zonewise.importers.pods.selectors import Translator
 from zonewise.importers.pods.workloads import Workloads
 
 
-@collector_paused()
 def read_cluster(
     cluster: str | Path | Sequence[str | Path],
     subnets: str | Path | None = None,
