@@ -22,11 +22,14 @@ def price_date() -> str:
         return file.readline().strip("# \n")
 
 
-@cache
 def built_in_types(version: int = 2) -> dict[str, InstanceType]:
     """The catalogue of a scenario of this version. A later one keeps the order of the first."""
-    first = _first_types()
-    return first if version == 1 else first | read_types(TABLE)
+    return _first_types() if version == 1 else _all_types()
+
+
+@cache
+def _all_types() -> dict[str, InstanceType]:
+    return _first_types() | read_types(TABLE)
 
 
 def read_types(table: Path) -> dict[str, InstanceType]:
@@ -53,6 +56,7 @@ def _from_row(row: dict[str, str]) -> InstanceType:
     )
 
 
+@cache
 def _first_types() -> dict[str, InstanceType]:
     figures = read_yaml(CONFIGS / "catalogue-v1.yaml")
     rows = [
