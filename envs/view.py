@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from zonewise.envs.building.configuration import Configuration
-from zonewise.envs.core.state.arrays import State
+from zonewise.envs.core.state.arrays import State, Table
 from zonewise.envs.core.state.codes import FIT_PLANES, SPOT
 from zonewise.envs.world.keyed_random import mix
 
@@ -28,11 +28,27 @@ def _read_only(array: NDArray[Any]) -> NDArray[Any]:
 
 
 def _rows(table: NDArray[Any]) -> NDArray[np.float32]:
-    return _read_only(table.view(np.float32).reshape(table.size, table.itemsize // 4))
+    return np.asarray(table.view(np.float32).reshape(*table.shape, table.itemsize // 4))
 
 
 def _columns(table: NDArray[Any], names: Sequence[str] | None = None) -> SimpleNamespace:
     return SimpleNamespace(**{n: _read_only(table[n]) for n in names or table.dtype.names or ()})
+
+
+class Sight(NamedTuple):
+    """A view's numbers as whole arrays of the state, for compiled code. Rows repeat the records."""
+
+    pool: Table
+    zones: Table
+    subnets: Table
+    options: Table
+    fit: NDArray[np.float32]
+    nodes: NDArray[np.int32]
+    legal: NDArray[np.bool_]
+    pool_rows: NDArray[np.float32]
+    zone_rows: NDArray[np.float32]
+    subnet_rows: NDArray[np.float32]
+    move_rows: NDArray[np.float32]
 
 
 class ClusterView:
@@ -87,11 +103,11 @@ class ClusterView:
         self.pool_index = _read_only(state.clock["pool"])
         self.is_spot = np.arange(options) % 2 == SPOT
         self.wait_action = state.legal.shape[1] - 1
-        # The same numbers as rows, for features.
-        self.pool_rows = _rows(state.situation)
-        self.zone_rows = _rows(state.zone_situation)
-        self.subnet_rows = _rows(state.subnet_situation)
-        self.move_rows = _rows(state.moves)
+        rows = map(
+            _rows, (state.situation, state.zone_situation, state.subnet_situation, state.moves)
+        )
+        whole = state.situation, state.zone_situation, state.subnets, state.options, state.fit
+        self.sight = Sight(*map(_read_only, (*whole, state.offering_nodes, state.legal, *rows)))
         self.first_move = self.wait_action - state.moves.shape[1]
         self.legal_launches = self.legal[:, : self.first_move].reshape(clusters, -1, options)
         self.legal_moves = self.legal[:, self.first_move : -1]

@@ -53,7 +53,7 @@ def test_a_fork_has_the_same_present_and_a_future_set_by_its_seed(kind):
     steps(env, 20)
     untouched, forks = copy.deepcopy(env), [env.fork(seed) for seed in (1, 1, 2)]
     for fork in forks:
-        np.testing.assert_equal(fork.view.pool_rows, env.view.pool_rows)
+        np.testing.assert_equal(fork.view.sight.pool_rows, env.view.sight.pool_rows)
         np.testing.assert_equal(fork.loop.simulator.costs, env.loop.simulator.costs)
     one, same, other, own, expected = (
         np.sum([step[1] for step in steps(each, 25)]) for each in (*forks, env, untouched)
