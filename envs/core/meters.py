@@ -39,14 +39,14 @@ def meter_tick(c: State) -> None:
 @rule
 def _count_fleet(c: State) -> None:
     fleet = c.fleet
-    bill = c.settings.reserved_bill
+    bill, vcpu, fullest, largest_spot_pool = c.settings.reserved_bill, 0, 0, 0
     for n in range(c.clock.slots):  # a running total would gather rounding errors
-        bill += c.nodes[n].price * (c.nodes[n].phase >= BOOTING)
+        node = c.nodes[n]
+        bill += node.price * (node.phase >= BOOTING)
+        alike = c.offering_nodes[node.zone, node.option] * c.options[node.option].vcpu
+        largest_spot_pool = max(largest_spot_pool, alike * (node.option % 2 == SPOT))
     fleet.bill = bill
-    vcpu = fullest = largest_spot_pool = 0
     for z in range(len(c.zones)):
-        for o in range(SPOT, len(c.options), 2):
-            largest_spot_pool = max(largest_spot_pool, c.offering_nodes[z, o] * c.options[o].vcpu)
         vcpu += c.zones[z].vcpu
         fullest = max(fullest, c.zones[z].vcpu)
     fleet.fullest_zone_share = fullest / max(vcpu, 1)

@@ -6,6 +6,7 @@ import numpy as np
 
 from zonewise.envs.core.compiler.jit import entry_point
 from zonewise.envs.core.state.codes import MOVES
+from zonewise.envs.core.state.prefetch import fetch_whole
 from zonewise.envs.observation.arithmetic import Array
 from zonewise.envs.observation.launches import observe_launches
 from zonewise.envs.observation.moves import observe_moves
@@ -67,6 +68,8 @@ def _fill(
     zones: Array,
 ) -> None:
     for b in range(len(pool)):
+        if b + 1 < len(pool):
+            fetch_whole(sight.fit[b + 1])
         observe_pool(sight, b, pool[b], zones[b], subnets[b], subnet_zones[b])
         observe_launches(sight, b, pool[b], zones[b], options[b], offerings[b])
         if len(moves):

@@ -3,7 +3,7 @@
 from zonewise.envs.core.autoscalers.packing import clear_plan, enqueue, open_zones, plan_onto
 from zonewise.envs.core.compiler.jit import rule, small_rule
 from zonewise.envs.core.kubernetes.placement import host_floor, host_limit, resource_room, zone_room
-from zonewise.envs.core.state.arithmetic import pods_that_fit
+from zonewise.envs.core.state.arithmetic import pods_that_fit, signed
 from zonewise.envs.core.state.arrays import State, Table
 from zonewise.envs.core.state.codes import (
     NEEDED,
@@ -51,18 +51,29 @@ def _withdraw_room(c: State, n: int) -> None:
 
 @small_rule
 def might_fit_elsewhere(c: State, n: int) -> bool:
-    """A quick test that most destinations fail: is there room for each workload on its own?
-
-    The workload that failed last time nearly always fails again, so it is asked first.
-    """
+    """A quick test that most destinations fail: is there room for each workload on its own?"""
     node = c.nodes[n]
-    if node.room_needed > c.spare_room[node.tight_workload]:
-        return False
     for w in c.residents[n, : node.residents]:
         node.tight_workload, node.room_needed = w, c.placed[w, n].count + c.room[n, w]
         if node.room_needed > c.spare_room[w]:
             return False
     return True
+
+
+@small_rule
+def still_lacks_room(c: State, n: int) -> bool:
+    """Quicker still: the workload that failed last time nearly always fails again."""
+    return bool(c.nodes[n].room_needed > c.spare_room[c.nodes[n].tight_workload])
+
+
+@small_rule
+def stranded_requests(c: State, listed_at: int) -> tuple[int, int]:
+    """At least so much CPU and memory of a node's pods would find no room on the others."""
+    n, cpu, memory = c.shortlist[listed_at].node, 0, 0
+    for w in c.residents[n, : c.nodes[n].residents]:
+        pods = max(0, signed(c.placed[w, n].count) + c.room[n, w] - c.spare_room[w])
+        cpu, memory = cpu + pods * c.workloads[w].cpu, memory + pods * c.workloads[w].memory
+    return cpu, memory
 
 
 @rule

@@ -215,20 +215,27 @@ def _mark_legal(c: State, p: int, z: int, decision: int, unplaced: int) -> bool:
 def might_replace(c: State, p: int) -> bool:
     """A quick test that spares most surveys: could any cheaper node take the whole queue?"""
     cpu, memory = queued_requests(c)
-    options, cap = len(c.options), c.clock.price_cap
-    for z in range(len(c.zones)):
-        if not zone_takes_queue(c, z):
-            continue
-        first = (p * len(c.zones) + z) * options
-        offerings, templates = c.offerings[z], c.templates[first : first + options]
-        for o in range(options):
-            template = templates[o]
-            holds = template.allowed & (template.free_cpu >= cpu) & (template.free_memory >= memory)
-            if holds & ((offerings[o].price < cap) | (offerings[o].reserved > 0)) and takes_queue(
-                c, p, z, o
-            ):
+    for z in range(len(c.zones) if cheaper_node_holds(c, p, cpu, memory) else 0):
+        for o in range(len(c.options) if zone_takes_queue(c, z) else 0):
+            if _is_cheaper_and_holds(c, p, z, o, cpu, memory) and takes_queue(c, p, z, o):
                 return True
     return False
+
+
+@rule
+def cheaper_node_holds(c: State, p: int, cpu: int, memory: int) -> bool:
+    found = False
+    for z in range(len(c.zones)):
+        for o in range(len(c.options)):
+            found |= _is_cheaper_and_holds(c, p, z, o, cpu, memory)
+    return found
+
+
+@small_rule
+def _is_cheaper_and_holds(c: State, p: int, z: int, o: int, cpu: int, memory: int) -> bool:
+    offering, room = c.offerings[z, o], c.new_room
+    holds = (room[FREE_CPU, p, z, o] >= cpu) & (room[FREE_MEMORY, p, z, o] >= memory)
+    return bool(holds & ((offering.price < c.clock.price_cap) | (offering.reserved > 0)))
 
 
 @small_rule

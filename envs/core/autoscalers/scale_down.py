@@ -9,8 +9,10 @@ from zonewise.envs.core.autoscalers.drain_trial import (
     list_destinations,
     might_fit_elsewhere,
     pods_fit_elsewhere,
+    still_lacks_room,
+    stranded_requests,
 )
-from zonewise.envs.core.autoscalers.offerings import has_spot_choices, might_replace, survey
+from zonewise.envs.core.autoscalers.offerings import cheaper_node_holds, has_spot_choices, might_replace, survey
 from zonewise.envs.core.aws.reservations import instance_price
 from zonewise.envs.core.compiler.jit import inlined, rule, small_rule
 from zonewise.envs.core.kubernetes.nodes import start_drain
@@ -107,36 +109,56 @@ def _consolidate(c: State, p: int, underused: bool) -> bool:
 @small_rule
 def _list_candidates(c: State, p: int, underused: bool) -> tuple[int, int]:
     """Drain the empty nodes, and shortlist those worth a trial. Returns how many may go, too."""
-    pool, spot_to_spot = c.pools[p], c.settings.spot_to_spot
-    only_empty, tick, rested = pool.only_empty or not underused, c.clock.tick, _next_turn(c)
+    only_empty, rested = c.pools[p].only_empty or not underused, _next_turn(c)
     budget, listed = min(budget_left(c, p, UNDERUTILIZED), above_minimum(c, p)), 0
     for word in range(words(c)):
         ready = c.sets[word].ready & c.pool_nodes[word, p]
         held = c.sets[word].held
-        members, recent, needed, waiting = ready & ~held, 0, 0, 0
+        recent, empty, due, stuck = _sort_out(c, p, word, ready & ~held)
+        settled, waiting = ready & ~held & ~recent, 0
+        members, in_use = settled & empty, settled & ~empty
         while members:
             n, members = take_first(word, members)
-            node, bit = c.nodes[n], place_of(n)[1]
-            if tick - node.last_event < pool.grace:
-                recent |= bit
-            elif node.pods == 0 and min(budget_left(c, p, EMPTY), above_minimum(c, p)) > 0:
+            if min(budget_left(c, p, EMPTY), above_minimum(c, p)) > 0:
                 start_drain(c, n)
                 budget -= 1
-            elif node.pods > 0 and only_empty:
-                needed |= bit
-            elif node.pods == 0 or budget <= 0:
-                waiting |= bit
-            elif node.next_trial <= tick:
-                if spot_to_spot or node.option % 2 != SPOT or might_fit_elsewhere(c, n):
-                    listed = _list_by_pods(c, n, listed)
-                else:
-                    needed, node.next_trial = needed | bit, rested
+            else:
+                waiting |= place_of(n)[1]
+        needed = in_use if only_empty else in_use & due & stuck
+        waiting |= in_use * (budget <= 0 and not only_empty)
+        members = in_use & due & ~needed & ~waiting
+        while members:
+            n, members = take_first(word, members)
+            if _may_swap(c, n) or might_fit_elsewhere(c, n):
+                listed = _list_by_pods(c, n, listed)
+            else:
+                needed, c.nodes[n].next_trial = needed | place_of(n)[1], rested
         block(c, word, recent, TOO_RECENT)
         block(c, word, needed, NEEDED)
         if waiting | held:
             block(c, word, waiting, NODE_BUDGET)
             block(c, word, ready & held, DISRUPTION_BUDGET)
     return budget, _drop_protected(c, listed)
+
+
+@small_rule
+def _sort_out(c: State, p: int, word: int, members: int) -> tuple[int, int, int, int]:
+    """The nodes that are too recent, empty, due for a trial, and stuck. No branch is taken."""
+    tick, grace = c.clock.tick, c.pools[p].grace
+    recent = empty = due = stuck = 0
+    while members:
+        n, members = take_first(word, members)
+        node, bit = c.nodes[n], place_of(n)[1]
+        recent |= bit * (tick - node.last_event < grace)
+        empty |= bit * (node.pods == 0)
+        due |= bit * (node.next_trial <= tick)
+        stuck |= bit * (still_lacks_room(c, n) & (not _may_swap(c, n)))
+    return recent, empty, due, stuck
+
+
+@small_rule
+def _may_swap(c: State, n: int) -> bool:
+    return bool(c.settings.spot_to_spot | (c.nodes[n].option % 2 != SPOT))
 
 
 @small_rule
@@ -191,7 +213,10 @@ def _try(c: State, p: int, first: int, count: int) -> int:
         c.clock.replaced_price += node.price
         c.clock.price_cap += instance_price(c, signed(c.shortlist[i].node))
     may_swap = not declined and (c.settings.spot_to_spot or not all_spot)
-    blocker = pods_fit_elsewhere(c, first, count, may_swap, FIRST_FIT)
+    blocker, (cpu, memory) = NEEDED, stranded_requests(c, first) if may_swap else (0, 0)
+    may_swap = may_swap and (cpu + memory == 0 or cheaper_node_holds(c, p, cpu, memory))
+    if may_swap or cpu + memory == 0:
+        blocker = pods_fit_elsewhere(c, first, count, may_swap, FIRST_FIT)
     outcome = DELETE if blocker == NONE else KEEP
     if outcome == KEEP and may_swap and _has_replacement(c, p, first, count):
         outcome = SWAP if count > 1 or not all_spot or has_spot_choices(c) else KEEP

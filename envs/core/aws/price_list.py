@@ -1,5 +1,7 @@
 """What a new node of each offering in a pool would cost and hold."""
 
+import numpy as np
+
 from zonewise.envs.core.aws.reservations import TOKEN_SHARE, has_reservation, lacks_reservation
 from zonewise.envs.core.aws.subnets import addresses_for
 from zonewise.envs.core.compiler.jit import inlined, rule, small_rule
@@ -94,11 +96,14 @@ def describe_offerings(c: State, p: int, decision: int) -> None:
     for z in range(len(c.zones)):
         cpu, memory, slots = room[FREE_CPU, p, z], room[FREE_MEMORY, p, z], room[FREE_SLOTS, p, z]
         capacity, value, on_offer = fit[CAPACITY, z], fit[VALUE, z], c.on_offer[z]
+        changed = False
         for o in range(len(full)):
             full[o] = pods = mean_pods(pod, cpu[o], memory[o], slots[o]) * on_offer[o]
             # On average half a pod's room is stranded, which counts against small nodes.
             capacity[o] = max(mean_value * max(pods - 0.5, pods / 2), value[o])
         for o in range(len(full)):
+            changed |= np.int32(full[o]) != c.full_pods[z, o]
+        for o in range(len(full) if changed else 0):
             if int(full[o]) != c.full_pods[z, o]:
                 c.full_pods[z, o] = full[o]
                 fit[FULL_ADDRESSES, z, o] = _addresses(c, template_at(c, p, z, o), o, int(full[o]))

@@ -17,6 +17,8 @@ from zonewise.envs.core.state.arithmetic import pods_that_fit
 from zonewise.envs.core.state.arrays import State
 from zonewise.envs.core.state.codes import BLOCKERS, CORDONED, NEEDED, NONE, READY
 
+_NOT_NEGATIVE = 2**32 - 1  # as a mask, it spares each look-up a test for counting from the end
+
 
 @rule
 def words(c: State) -> int:
@@ -33,7 +35,7 @@ def place_of(n: int) -> tuple[int, Any]:
 def take_first(word: int, members: int) -> tuple[int, Any]:
     """The first node of a word, and the rest."""
     at = _lowest_bit(members)
-    return (word << 6) + at, members ^ (np.int64(1) << at)
+    return ((word << 6) + at) & _NOT_NEGATIVE, members ^ (np.int64(1) << at)
 
 
 @rule

@@ -97,6 +97,12 @@ def fetch(ahead: Ahead) -> None:
             _ask_for(start + line)
 
 
+@rule
+def fetch_whole(array: NDArray[Any]) -> None:
+    for line in range(0, array.nbytes, CACHE_LINE):
+        _ask_for(np.int64(array.ctypes.data) + line)
+
+
 def _ask_for(address: int) -> None:
     """A hint to the processor, which never faults. Plain Python gives none."""
 
