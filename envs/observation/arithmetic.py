@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from zonewise.envs.core.compiler.jit import rule, small_rule
+from zonewise.envs.core.compiler.jit import rule, small_rule, wide
 from zonewise.envs.core.state.arrays import Table
 from zonewise.envs.core.state.records import SHORT_INDEX, record
 from zonewise.envs.observation.names import LIMIT, Ratios
@@ -37,6 +37,7 @@ def clip(value: Real, low: Real, high: Real) -> Real:
 
 
 @rule
+@wide
 def highest(positive: Array) -> Real:
     """Such floats order as their bits do, and only integers are compared many at a time."""
     bits = np.int32(0)
@@ -46,6 +47,7 @@ def highest(positive: Array) -> Real:
 
 
 @rule
+@wide
 def take_logs(positive: Array, low: Real, high: Real) -> None:
     """In place, and clipped."""
     for i in range(len(positive)):

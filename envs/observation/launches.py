@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from zonewise.envs.core.compiler.jit import rule, small_rule
+from zonewise.envs.core.compiler.jit import rule, small_rule, wide
 from zonewise.envs.core.state import codes
 from zonewise.envs.core.state.arrays import Record, Table
 from zonewise.envs.core.state.codes import CAPACITY, LEGAL, PRICE, SPOT, VALUE
@@ -55,6 +55,7 @@ _RISKS = (np.exp(0.8 * (np.arange(9) - 7)) - np.exp(0.8 * -7)).astype(np.float32
 
 
 @small_rule
+@wide
 def observe_launches(
     sight: Sight, b: int, pool: Array, zones: Array, options: Array, offerings: Array
 ) -> None:
@@ -71,6 +72,7 @@ def observe_launches(
 
 
 @small_rule
+@wide
 def _observe_options(pool: Record, options: Table, fit: Array, pressure: Real, out: Array) -> None:
     count, pod_vcpu, relief = len(options), pool.pod_vcpu, clip(pressure, -ONE, ONE)
     per_zone = pool.zones / (pool.wanted_vcpu + TINY)
@@ -125,6 +127,7 @@ def _observe_worth(pool: Record, fit: Array, nodes: Table, premiums: Array, out:
 
 
 @rule
+@wide
 def _worth(value: Array, price: Array, legal: Array, out: Array) -> Real:
     """For each dollar. Returns the most."""
     for o in range(len(out)):
@@ -133,6 +136,7 @@ def _worth(value: Array, price: Array, legal: Array, out: Array) -> Real:
 
 
 @rule
+@wide
 def _premium(worth: Array, best: Real) -> None:
     """In place, the log of how many times more the best offering gives."""
     for o in range(len(worth)):
@@ -140,6 +144,7 @@ def _premium(worth: Array, best: Real) -> None:
 
 
 @small_rule
+@wide
 def _observe_effects(pool: Record, fit: Array, z: int, out: Array) -> None:
     """What each offering does to waiting, headroom and spread, and how safe it is."""
     value, capacity, even = fit[VALUE, z], fit[CAPACITY, z], fit[codes.EVEN_VALUE, z]
@@ -157,6 +162,7 @@ def _observe_effects(pool: Record, fit: Array, z: int, out: Array) -> None:
 
 
 @small_rule
+@wide
 def _observe_tilt(pool: Record, zone: Record, sizes: Array, out: Array) -> None:
     """A pool's imbalance is its fullest zone's vCPU, less an even share and a mean node."""
     even, lead = ONE / max(pool.zones, ONE), zone.vcpu - pool.fullest_vcpu
@@ -170,6 +176,7 @@ def _observe_tilt(pool: Record, zone: Record, sizes: Array, out: Array) -> None:
 
 
 @small_rule
+@wide
 def _observe_addresses(zone: Record, fit: Array, z: int, out: Array) -> None:
     full, capacity = fit[codes.FULL_ADDRESSES, z], fit[CAPACITY, z]
     scarcity, free = zone.even_value / (zone.free + ONE), zone.best_free + TINY

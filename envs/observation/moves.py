@@ -2,7 +2,7 @@
 
 import math
 
-from zonewise.envs.core.compiler.jit import small_rule
+from zonewise.envs.core.compiler.jit import small_rule, wide
 from zonewise.envs.core.state.codes import TROUBLE
 from zonewise.envs.core.state.seen import MOVE
 from zonewise.envs.observation.arithmetic import MOST, TINY, Array, clip, divide, ratio_table
@@ -16,6 +16,7 @@ _USUAL_CHURN = 0.003  # of the pool's demand, in a minute
 
 
 @small_rule
+@wide
 def observe_moves(sight: Sight, b: int, moves: Array, outlook: Array) -> None:
     pool, rows, trouble = sight.pool[b], sight.move_rows[b], sight.fit[b, TROUBLE]
     churn = math.log1p(pool.churn / (_USUAL_CHURN * pool.wanted_value + TINY))

@@ -1,7 +1,7 @@
 """Would the pods of some nodes fit on the others? All scale-down asks before it drains."""
 
 from zonewise.envs.core.autoscalers.packing import clear_plan, enqueue, open_zones, plan_onto
-from zonewise.envs.core.compiler.jit import rule, small_rule
+from zonewise.envs.core.compiler.jit import rule, small_rule, wide
 from zonewise.envs.core.kubernetes.placement import host_floor, host_limit, resource_room, zone_room
 from zonewise.envs.core.state.arithmetic import pods_that_fit, signed
 from zonewise.envs.core.state.arrays import State, Table
@@ -35,6 +35,7 @@ def list_destinations(c: State) -> None:
 
 
 @small_rule
+@wide
 def _offer_room(c: State, n: int) -> None:
     node, room = c.nodes[n], c.room[n]
     slots, cpu, memory = node.free_slots, node.free_cpu, node.free_memory
@@ -44,6 +45,7 @@ def _offer_room(c: State, n: int) -> None:
 
 
 @small_rule
+@wide
 def _withdraw_room(c: State, n: int) -> None:
     for w in range(len(c.spare_room)):
         c.spare_room[w] -= c.room[n, w]

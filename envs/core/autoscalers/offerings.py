@@ -5,7 +5,7 @@ import numpy as np
 from zonewise.envs.core.autoscalers.disruption import is_at_maximum
 from zonewise.envs.core.autoscalers.packing import spread_limits
 from zonewise.envs.core.aws.price_list import list_prices, template_at
-from zonewise.envs.core.compiler.jit import rule, small_rule
+from zonewise.envs.core.compiler.jit import rule, small_rule, wide
 from zonewise.envs.core.kubernetes.placement import suits, zone_room
 from zonewise.envs.core.kubernetes.terms import (
     add_to_trial,
@@ -42,6 +42,7 @@ GIB = 2.0**30
 
 
 @rule
+@wide
 def survey(c: State, p: int, decision: int) -> bool:
     """Fill in `fit` and `legal` for a decision about pool `p`. Is any launch legal?"""
     pool = c.pools[p]
@@ -75,8 +76,7 @@ def survey(c: State, p: int, decision: int) -> bool:
             if decision == PROVISION and has_preferences:
                 _pack_zone(c, p, z, True)
             elif decision != REVIEW:
-                for o in range(len(c.options)):
-                    c.fit[PREFERRED_VALUE, z, o] = c.fit[VALUE, z, o]
+                _add(c.fit[PREFERRED_VALUE, z], c.fit[VALUE, z], 1, NEVER)
             any_legal |= _mark_legal(c, p, z, decision, unplaced) or c.clock.claims_left > 0
     return any_legal
 
@@ -110,6 +110,7 @@ def _is_open(c: State, p: int, s: int) -> bool:
 
 
 @rule
+@wide
 def _pack_zone(c: State, p: int, z: int, soft_is_hard: bool) -> None:
     """Pack the queue onto a trial node of each option, as `packing.fill` would."""
     fit, room, options = c.fit, c.trial_room, len(c.options)
@@ -117,6 +118,7 @@ def _pack_zone(c: State, p: int, z: int, soft_is_hard: bool) -> None:
     cpu, memory, slots, pods = room[FREE_CPU], room[FREE_MEMORY], room[FREE_SLOTS], c.trial_pods
     for o in range(options):
         cpu[o], memory[o] = c.new_room[FREE_CPU, p, z, o], c.new_room[FREE_MEMORY, p, z, o]
+    for o in range(options):
         slots[o] = c.new_room[FREE_SLOTS, p, z, o] * fit[LEGAL, z, o]
     _clear_trials(c, c.trial_tallies)
     packed = 0
@@ -173,12 +175,14 @@ def _keep_to_terms(c: State, w: int, first: int) -> int:
 
 
 @small_rule
+@wide
 def _add(totals: Table, pods: Table, each: float, at_most: int) -> None:
     for o in range(len(pods)):
         totals[o] += min(pods[o], at_most) * each
 
 
 @rule
+@wide
 def _mark_on_offer(c: State, p: int, z: int) -> None:
     """In the pool, and within its limits."""
     vcpu_left = np.float32((c.pools[p].limit - c.pools[p].vcpu) * 1e-3)
@@ -190,6 +194,7 @@ def _mark_on_offer(c: State, p: int, z: int) -> None:
 
 
 @rule
+@wide
 def _mark_legal(c: State, p: int, z: int, decision: int, unplaced: int) -> bool:
     """Of those on offer, keep the ones that serve the decision, in each subnet that is open."""
     legal, pods, price = c.fit[LEGAL, z], c.fit[PODS, z], c.fit[PRICE, z]
@@ -223,6 +228,7 @@ def might_replace(c: State, p: int) -> bool:
 
 
 @rule
+@wide
 def cheaper_node_holds(c: State, p: int, cpu: int, memory: int) -> bool:
     found = False
     for z in range(len(c.zones)):

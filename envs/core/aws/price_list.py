@@ -4,7 +4,7 @@ import numpy as np
 
 from zonewise.envs.core.aws.reservations import TOKEN_SHARE, has_reservation, lacks_reservation
 from zonewise.envs.core.aws.subnets import addresses_for
-from zonewise.envs.core.compiler.jit import inlined, rule, small_rule
+from zonewise.envs.core.compiler.jit import inlined, rule, small_rule, wide
 from zonewise.envs.core.state.arithmetic import signed
 from zonewise.envs.core.state.arrays import Record, State
 from zonewise.envs.core.state.codes import (
@@ -88,6 +88,7 @@ def mean_pods(pod: tuple[float, float], cpu: float, memory: float, slots: float)
 
 
 @rule
+@wide
 def describe_offerings(c: State, p: int, decision: int) -> None:
     """What each would hold when full of the pool's mean pod, and the addresses it would take."""
     fit, room, pod = c.fit, c.new_room, mean_pod(c.pools[p])

@@ -9,6 +9,7 @@ import numba
 from numba.extending import register_jitable
 
 from zonewise.envs.core.compiler.linking import LinkedOnly
+from zonewise.envs.core.compiler.loops import ShortLoops
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -25,6 +26,12 @@ def rule(function: Function) -> Function:
 def small_rule(function: Function) -> Function:
     """For a rule that is called so often that the call itself would cost as much as its work."""
     return register_jitable(pipeline_class=LinkedOnly, forceinline=True, **_OPTIONS)(function)
+
+
+def wide(function: Function) -> Function:
+    """Under `rule` or `small_rule`: its loops run along plain arrays, and are to be vectorised."""
+    vars(function)["is_wide"] = True
+    return function
 
 
 def inlined(function: Function) -> Function:
@@ -45,6 +52,6 @@ def entry_point(function: Function) -> Function:
     sources = b"".join(path.read_bytes() for path in sorted(files))
     function.__qualname__ += f"_{hashlib.sha256(sources).hexdigest()[:12]}"
     try:
-        return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
+        return cast(Function, numba.njit(cache=True, pipeline_class=ShortLoops, **_OPTIONS)(function))
     except RuntimeError:  # neither the package nor the home folder can be written to
-        return cast(Function, numba.njit(**_OPTIONS)(function))
+        return cast(Function, numba.njit(pipeline_class=ShortLoops, **_OPTIONS)(function))

@@ -9,10 +9,11 @@ deep in the core would go through that again for each rule above it, though only
 from typing import Any
 
 from numba.core.codegen import JITCodeLibrary
-from numba.core.compiler import Compiler
+
+from zonewise.envs.core.compiler.loops import ShortLoops
 
 
-class LinkedOnly(Compiler):
+class LinkedOnly(ShortLoops):
     """A pipeline for a function that only compiled code calls."""
 
     def __init__(self, *arguments: Any) -> None:

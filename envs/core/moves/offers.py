@@ -6,7 +6,7 @@ from zonewise.envs.core.autoscalers.disruption import above_minimum
 from zonewise.envs.core.autoscalers.drain_trial import NOWHERE, THINNEST_ZONE, pods_fit_elsewhere
 from zonewise.envs.core.autoscalers.offerings import queued_requests, takes_queue, zone_takes_queue
 from zonewise.envs.core.autoscalers.packing import clear_plan
-from zonewise.envs.core.compiler.jit import rule, small_rule
+from zonewise.envs.core.compiler.jit import rule, small_rule, wide
 from zonewise.envs.core.kubernetes.placement import host_limit
 from zonewise.envs.core.moves.candidates import FIRST, allowance, list_candidates, partner_of
 from zonewise.envs.core.moves.effects import (
@@ -85,6 +85,7 @@ def _does_some_good(move: Record) -> bool:
 
 
 @small_rule
+@wide
 def _unit_price(c: State) -> float:
     """The lowest price on offer for each USD of pods held, or the fleet's own if that is less."""
     best = c.situation.capacity / max(c.situation.bill, 1e-6)
@@ -156,6 +157,7 @@ def _emptiest_subnet(c: State, z: int) -> int:
 
 
 @rule
+@wide
 def _rank_replacements(c: State) -> None:
     for z in range(len(c.zones)):
         s, ranks = _emptiest_subnet(c, z), c.ranks[z]
@@ -176,6 +178,7 @@ def _cost(c: State, z: int, o: int, free_addresses: float) -> float:
 
 
 @rule
+@wide
 def _cheapest(c: State, p: int, z: int) -> int:
     """The first in rank with enough CPU and memory nearly always takes the queue."""
     (cpu, memory), ranks, first = queued_requests(c), c.ranks[z], UNRANKED

@@ -12,7 +12,7 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 from numba.extending import overload
 
-from zonewise.envs.core.compiler.jit import rule, small_rule
+from zonewise.envs.core.compiler.jit import rule, small_rule, wide
 from zonewise.envs.core.state.arithmetic import pods_that_fit
 from zonewise.envs.core.state.arrays import State
 from zonewise.envs.core.state.codes import BLOCKERS, CORDONED, NEEDED, NONE, READY
@@ -76,6 +76,7 @@ def size_of(members: int) -> int:
 
 
 @rule
+@wide
 def note_pod_event(c: State, n: int) -> None:
     """Its room may have changed, and scale-down leaves it alone for a while."""
     (word, bit), node = place_of(n), c.nodes[n]
