@@ -70,8 +70,8 @@ class ProvisioningVectorEnv(PlaysEpisodes, VectorEnv[Observation, Array, Array])
             self.loop.next_episode(np.flatnonzero(restarting).tolist())
         self._ended = self.loop.simulator.ended & ~restarting
         info = self._info(self.loop.facts(growth, elapsed))
-        for b in np.flatnonzero(self._ended).tolist():
-            self._add_info(info, {"measures": measure(self.loop.simulator, b)}, b)
+        if self._ended.any():
+            info |= {"measures": self._measures(), "_measures": self._ended.copy()}
         terminated = np.zeros(self.num_envs, bool)
         return self._observe(), -growth.sum(axis=1), terminated, self._ended.copy(), info
 
@@ -86,6 +86,13 @@ class ProvisioningVectorEnv(PlaysEpisodes, VectorEnv[Observation, Array, Array])
             for key, features in self._seen.items():
                 features[self._ended] = last[key][self._ended]
         return self._seen
+
+    def _measures(self) -> Info:
+        ended = [measure(self.loop.simulator, b) for b in np.flatnonzero(self._ended).tolist()]
+        columns = np.zeros((len(ended[0]), self.num_envs))
+        columns[:, self._ended] = np.transpose([list(each.values()) for each in ended])
+        masks = {f"_{name}": self._ended.copy() for name in ended[0]}
+        return dict(zip(ended[0], columns, strict=True)) | masks
 
     def _info(self, info: Info) -> Info:
         info["action_mask"] = self.view.legal.copy()

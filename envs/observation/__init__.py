@@ -12,7 +12,7 @@ from zonewise.envs.observation.launches import observe_launches
 from zonewise.envs.observation.moves import observe_moves
 from zonewise.envs.observation.names import FEATURES as FEATURES
 from zonewise.envs.observation.names import LIMIT as LIMIT
-from zonewise.envs.observation.pool import observe_pool
+from zonewise.envs.observation.pool import observe_pools
 from zonewise.envs.view import ClusterView, Sight
 
 # Raise it whenever a feature changes: stored policies are tied to it. The moves' and the outlook's
@@ -67,10 +67,10 @@ def _fill(
     subnets: Array,
     zones: Array,
 ) -> None:
+    observe_pools(sight, pool, zones, subnets, subnet_zones)
     for b in range(len(pool)):
         if b + 1 < len(pool):
             fetch_whole(sight.fit[b + 1])
-        observe_pool(sight, b, pool[b], zones[b], subnets[b], subnet_zones[b])
         observe_launches(sight, b, pool[b], zones[b], options[b], offerings[b])
         if len(moves):
             observe_moves(sight, b, moves[b], outlook[b])

@@ -65,7 +65,9 @@ def ratio_table(ratios: Ratios, fields: np.dtype[Any], logs: bool = True) -> Tab
 
 @rule
 def divide(table: Table, row: Array, out: Array) -> None:
-    """Fill the start of `out`, from a record as a row of numbers."""
+    """From a record as a row of numbers. The rest of `out` is left at 1."""
+    for i in range(len(table), len(out)):
+        out[i] = 1
     for i in range(len(table)):
         ratio = table[i]
         out[i] = row[ratio.a] / (row[ratio.b] * ratio.k + TINY) + ratio.offset

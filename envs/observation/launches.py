@@ -77,11 +77,11 @@ def _observe_options(pool: Record, options: Table, fit: Array, pressure: Real, o
     count, pod_vcpu, relief = len(options), pool.pod_vcpu, clip(pressure, -ONE, ONE)
     per_zone = pool.zones / (pool.wanted_vcpu + TINY)
     per_pods = np.float32(_ALLOCATABLE_GIB * pool.wanted_vcpu / (pool.wanted_gib + TINY))
-    vcpu, shape = out[SIZE], out[RELIEF]  # until those are due
+    vcpu, memory, shape = out[SIZE], out[CPU_RICH], out[RELIEF]  # until those are due
+    _copy_options(options, vcpu, memory, out[IS_SPOT])
     for o in range(count):
-        vcpu[o], shape[o] = np.float32(options[o].vcpu) * _MILLI + _MILLI, options[o].memory
-        out[IS_SPOT, o], out[REACH, o] = o % 2 == SPOT, 0
-    for z in range(fit.shape[1]):
+        out[REACH, o] = fit[codes.REACH, 0, o]
+    for z in range(1, fit.shape[1]):
         for o in range(count):
             out[REACH, o] = max(out[REACH, o], fit[codes.REACH, z, o])
     for o in range(count):
@@ -89,11 +89,22 @@ def _observe_options(pool: Record, options: Table, fit: Array, pressure: Real, o
         out[GRAIN, o] = min(pod_vcpu / vcpu[o], ONE)
     for o in range(count):
         out[ZONE_SHARE, o] = min(vcpu[o] * per_zone, _TWO)
-        shape[o] = clip(log(shape[o] / vcpu[o] * per_pods + TINY), -_TWO, _TWO)
+        shape[o] = memory[o] / vcpu[o] * per_pods + TINY
+    for o in range(count):
+        vcpu[o] = ONE + vcpu[o] * _QUARTER
+    take_logs(shape, -_TWO, _TWO)
+    take_logs(vcpu, ZERO, _LARGEST)
     for o in range(count):
         out[MEMORY_RICH, o], out[CPU_RICH, o] = max(shape[o], ZERO), max(-shape[o], ZERO)
     for o in range(count):
-        shape[o], vcpu[o] = shape[o] * relief, min(log(ONE + vcpu[o] * _QUARTER), _LARGEST)
+        shape[o] *= relief
+
+
+@small_rule
+def _copy_options(options: Table, vcpu: Array, memory: Array, is_spot: Array) -> None:
+    for o in range(len(options)):
+        vcpu[o], memory[o] = np.float32(options[o].vcpu) * _MILLI + _MILLI, options[o].memory
+        is_spot[o] = o % 2 == SPOT
 
 
 @small_rule

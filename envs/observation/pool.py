@@ -1,7 +1,6 @@
 """Features of the pool being decided, and of its zones and subnets."""
 
-from zonewise.envs.core.compiler.jit import rule, small_rule
-from zonewise.envs.core.state.arrays import Table
+from zonewise.envs.core.compiler.jit import small_rule
 from zonewise.envs.core.state.seen import SITUATION, SUBNET_SITUATION, ZONE_SITUATION
 from zonewise.envs.observation.arithmetic import (
     LOG_2,
@@ -23,21 +22,24 @@ _CLUSTER_VCPU = FEATURES["zones"].index("zone_cluster_vcpu")
 
 
 @small_rule
-def observe_pool(
-    sight: Sight, b: int, pool: Array, zones: Array, subnets: Array, subnet_zones: Array
+def observe_pools(
+    sight: Sight, pool: Array, zones: Array, subnets: Array, subnet_zones: Array
 ) -> None:
-    """All but the pool's features that compare it with what is on offer."""
-    _log_ratios(_POOL, sight.pool_rows[b], pool)
-    for z in range(len(zones)):
-        _log_ratios(_ZONE, sight.zone_rows[b, z], zones[z])
-        zones[z, -1] = (zones[z, _CLUSTER_VCPU] - LOG_2) * min(pool[_HINTED_TRAFFIC], ONE)
-    for s in range(len(subnets)):
-        _log_ratios(_SUBNET, sight.subnet_rows[b, s], subnets[s])
-        for z in range(len(zones)):
-            subnet_zones[s, z] = sight.subnets[b, s].zone == z
-
-
-@rule
-def _log_ratios(table: Table, row: Array, out: Array) -> None:
-    divide(table, row, out)
-    take_logs(out[: len(table)], -MOST, MOST)
+    """For a whole batch, all but the pool's features that compare it with what is on offer."""
+    for b in range(len(pool)):
+        divide(_POOL, sight.pool_rows[b], pool[b])
+        for z in range(zones.shape[1]):
+            divide(_ZONE, sight.zone_rows[b, z], zones[b, z])
+        for s in range(subnets.shape[1]):
+            divide(_SUBNET, sight.subnet_rows[b, s], subnets[b, s])
+            for z in range(zones.shape[1]):
+                subnet_zones[b, s, z] = sight.subnets[b, s].zone == z
+    for ratios in (
+        pool.reshape(pool.size),
+        zones.reshape(zones.size),
+        subnets.reshape(subnets.size),
+    ):
+        take_logs(ratios, -MOST, MOST)
+    for b in range(len(pool)):
+        for zone in zones[b]:
+            zone[-1] = (zone[_CLUSTER_VCPU] - LOG_2) * min(pool[b, _HINTED_TRAFFIC], ONE)

@@ -137,8 +137,8 @@ def _plan_onto_destinations(c: State, w: int) -> bool:
         while members and workload.unplaced > 0:
             n, members = take_first(word, members)
             node = c.nodes[n]
-            fitting = resource_room(c, w, n, min(pods, node.free_slots))
-            if fitting > 0 and not node.on_trial:
+            fitting = resource_room(c, w, n, min(pods, node.free_slots) * (not node.on_trial))
+            if fitting > 0:
                 room += fitting
                 plan_onto(c, w, n)
     return bool(room >= pods)

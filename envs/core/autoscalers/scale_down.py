@@ -12,7 +12,12 @@ from zonewise.envs.core.autoscalers.drain_trial import (
     still_lacks_room,
     stranded_requests,
 )
-from zonewise.envs.core.autoscalers.offerings import cheaper_node_holds, has_spot_choices, might_replace, survey
+from zonewise.envs.core.autoscalers.offerings import (
+    cheaper_node_holds,
+    has_spot_choices,
+    might_replace,
+    survey,
+)
 from zonewise.envs.core.aws.reservations import instance_price
 from zonewise.envs.core.compiler.jit import inlined, rule, small_rule
 from zonewise.envs.core.kubernetes.nodes import start_drain
@@ -211,8 +216,9 @@ def _try(c: State, p: int, first: int, count: int) -> int:
         all_spot &= node.option % 2 == SPOT
         declined |= node.declined_until > c.clock.tick
         c.clock.replaced_price += node.price
-        c.clock.price_cap += instance_price(c, signed(c.shortlist[i].node))
     may_swap = not declined and (c.settings.spot_to_spot or not all_spot)
+    for i in range(first, first + count if may_swap else 0):
+        c.clock.price_cap += instance_price(c, signed(c.shortlist[i].node))
     blocker, (cpu, memory) = NEEDED, stranded_requests(c, first) if may_swap else (0, 0)
     may_swap = may_swap and (cpu + memory == 0 or cheaper_node_holds(c, p, cpu, memory))
     if may_swap or cpu + memory == 0:

@@ -52,6 +52,8 @@ def entry_point(function: Function) -> Function:
     sources = b"".join(path.read_bytes() for path in sorted(files))
     function.__qualname__ += f"_{hashlib.sha256(sources).hexdigest()[:12]}"
     try:
-        return cast(Function, numba.njit(cache=True, pipeline_class=ShortLoops, **_OPTIONS)(function))
+        return cast(
+            Function, numba.njit(cache=True, pipeline_class=ShortLoops, **_OPTIONS)(function)
+        )
     except RuntimeError:  # neither the package nor the home folder can be written to
         return cast(Function, numba.njit(pipeline_class=ShortLoops, **_OPTIONS)(function))

@@ -157,8 +157,8 @@ def _count(c: State, w: int, n: int, change: int) -> None:
     node.free_slots -= change
     node.free_cpu -= change * workload.cpu
     node.free_memory -= change * workload.memory
-    node.assumed_cpu += change * ASSUMED_CPU * (workload.cpu == 0)
-    node.assumed_memory += change * ASSUMED_MEMORY * (workload.memory == 0)
+    node.without_cpu += change * (workload.cpu == 0)
+    node.without_memory += change * (workload.memory == 0)
     c.fleet.requested_cpu += change * workload.cpu
     if workload.terms:
         add_to_tallies(c, w, n, change, 0)

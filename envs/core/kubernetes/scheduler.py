@@ -153,8 +153,8 @@ def _siblings(workload: Record, pods: int, outdated: int) -> int:
 def _resource_score(workload: Record, node: Record) -> int:
     """LeastAllocated and BalancedAllocation, with the incoming pod counted."""
     cpu, memory = node.free_cpu - workload.cpu, node.free_memory - workload.memory
-    spare_cpu = cpu - node.assumed_cpu - ASSUMED_CPU * (workload.cpu == 0)
-    spare_memory = memory - node.assumed_memory - ASSUMED_MEMORY * (workload.memory == 0)
+    spare_cpu = cpu - ASSUMED_CPU * (signed(node.without_cpu) + (workload.cpu == 0))
+    spare_memory = memory - ASSUMED_MEMORY * (signed(node.without_memory) + (workload.memory == 0))
     least = int(max(spare_cpu, 0) * 100 / node.cpu) + int(max(spare_memory, 0) * 100 / node.memory)
     score = TAINT_SCORE + least // 2
     if workload.cpu > 0 or workload.memory > 0:

@@ -245,8 +245,8 @@ NODE = record(
     memory=INT,  # allocatable
     cpu=SMALL,
     vcpu=SMALL,
-    assumed_memory=INT,  # what scoring counts for pods without requests
-    assumed_cpu=SMALL,
+    without_cpu=SHORT,  # pods that request none, for which scoring assumes some
+    without_memory=SHORT,
     max_pods=SHORT,
     starved=SHORT,
     pool=INDEX,
@@ -260,7 +260,7 @@ NODE = record(
     served=FLAG,
     subnet=SHORT_INDEX,
     next_review=SMALL,
-    replacement=SMALL,  # the node whose readiness starts this one's drain
+    replacement=INT,  # the node whose readiness starts this one's drain
 )
 
 # One word of each set of nodes. See `node_sets`.
