@@ -6,9 +6,8 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.extending import register_jitable
 
-from zonewise.envs.core.compiler.linking import LinkedOnly
+from zonewise.envs.core.compiler.linking import link_only
 from zonewise.envs.core.compiler.loops import ShortLoops
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -20,12 +19,14 @@ _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wra
 
 def rule(function: Function) -> Function:
     """Compiled when called from an entry point, and plain Python when called from Python."""
-    return register_jitable(pipeline_class=LinkedOnly, **_OPTIONS)(function)
+    link_only(function, forceinline=False, **_OPTIONS)
+    return function
 
 
 def small_rule(function: Function) -> Function:
     """For a rule that is called so often that the call itself would cost as much as its work."""
-    return register_jitable(pipeline_class=LinkedOnly, forceinline=True, **_OPTIONS)(function)
+    link_only(function, forceinline=True, **_OPTIONS)
+    return function
 
 
 def wide(function: Function) -> Function:

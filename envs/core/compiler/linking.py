@@ -6,16 +6,38 @@ deep in the core would go through that again for each rule above it, though only
 
 # mypy: disable-error-code="no-untyped-call"
 
+from collections.abc import Callable
 from typing import Any
 
+import numba
+from numba import types
 from numba.core.codegen import JITCodeLibrary
+from numba.core.registry import CPUDispatcher
+from numba.core.typing.templates import infer_global
 
 from zonewise.envs.core.compiler.loops import ShortLoops
 
 
-class LinkedOnly(ShortLoops):
-    """A pipeline for a function that only compiled code calls."""
+_RULES = []  # Numba refers to them only weakly
 
+
+def link_only(function: Callable[..., Any], **options: Any) -> None:
+    """Let compiled code call this function, which stays plain Python for any other caller."""
+    if not numba.config.DISABLE_JIT:
+        options["nopython"] = options["no_cpython_wrapper"] = True
+        _RULES.append(_Rule(function, targetoptions=options, pipeline_class=_LinkedOnly))
+        infer_global(function, types.Dispatcher(_RULES[-1]))
+
+
+class _Rule(CPUDispatcher):
+    def get_call_template(self, args: Any, kws: Any) -> Any:
+        """One copy serves every width of integer, and every constant."""
+        plain = map(types.unliteral, args)
+        wide = [types.int64 if isinstance(each, types.Integer) else each for each in plain]
+        return super().get_call_template(tuple(wide), kws)
+
+
+class _LinkedOnly(ShortLoops):
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
         self.state.library = _Unbuilt(self.state.targetctx.codegen(), "rule")

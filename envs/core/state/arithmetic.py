@@ -14,10 +14,7 @@ from zonewise.envs.core.state.codes import FREE_CPU, FREE_MEMORY
 
 @rule
 def signed(number: int | np.integer) -> int:
-    """A narrow or unsigned field as a plain integer.
-
-    Rules are compiled again for each type of argument, and in plain Python a narrow sum wraps.
-    """
+    """A narrow or unsigned field as a plain integer. In plain Python a narrow sum wraps."""
     return np.int64(number)  # type: ignore[return-value]
 
 
