@@ -17,13 +17,12 @@ from numba.core.typing.templates import infer_global
 
 from zonewise.envs.core.compiler.loops import ShortLoops
 
-
-_RULES = []  # Numba refers to them only weakly
+_RULES: list[Any] = []  # Numba refers to them only weakly
 
 
 def link_only(function: Callable[..., Any], **options: Any) -> None:
     """Let compiled code call this function, which stays plain Python for any other caller."""
-    if not numba.config.DISABLE_JIT:
+    if not numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
         options["nopython"] = options["no_cpython_wrapper"] = True
         _RULES.append(_Rule(function, targetoptions=options, pipeline_class=_LinkedOnly))
         infer_global(function, types.Dispatcher(_RULES[-1]))

@@ -13,6 +13,7 @@ from numba.extending import intrinsic, overload
 from numpy.typing import NDArray
 
 from zonewise.envs.core.compiler.jit import rule
+from zonewise.envs.core.state.arithmetic import signed
 from zonewise.envs.core.state.arrays import CACHE_LINE, FIXED, SCRATCH, State, Table
 from zonewise.envs.core.state.codes import NEVER
 from zonewise.envs.core.state.records import INT, SMALL, record
@@ -100,7 +101,7 @@ def fetch(ahead: Ahead) -> None:
 @rule
 def fetch_whole(array: NDArray[Any]) -> None:
     for line in range(0, array.nbytes, CACHE_LINE):
-        _ask_for(np.int64(array.ctypes.data) + line)
+        _ask_for(signed(array.ctypes.data) + line)
 
 
 def _ask_for(address: int) -> None:
