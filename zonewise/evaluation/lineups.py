@@ -50,16 +50,29 @@ def play_lineups(
     """
     workers = min(jobs, joblib.cpu_count())
     tasks = list(_tasks([each for lineup in lineups for each in _fitted(lineup)], workers))
-    if workers > 1:  # compile here if need be, or each worker would
-        small = Source.open("web-shop").episode(EpisodeKey(Split.TRAINING, 0, 0))
-        Simulator([small]).view.planned_by("karpenter")
+    workers = min(workers, len(tasks))
+    pool = worker_pool(workers, max_nbytes=None, batch_size=1, return_as="generator")
+    if workers > 1:
+        starting = pool(joblib.delayed(_start)() for _ in range(workers))
+        _compile()
+        list(starting)
     played = Played()
     with counters(len(tasks), advance) as done:
         calls = (joblib.delayed(_play)(task, done[n : n + 1]) for n, task in enumerate(tasks))
-        for part in worker_pool(min(workers, len(tasks)), max_nbytes=None, batch_size=1)(calls):
+        for part in pool(calls):
             played.results |= part.results
             played.timelines |= part.timelines
     return played
+
+
+def _start() -> None:
+    """A worker imports this module to call it, while the command's own process is busy."""
+
+
+def _compile() -> None:
+    """If need be, or each worker would."""
+    small = Source.open("web-shop").episode(EpisodeKey(Split.TRAINING, 0, 0))
+    Simulator([small]).view.planned_by("karpenter")
 
 
 def _loaded(policy: Policy | str) -> Policy:
