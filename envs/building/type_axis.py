@@ -197,8 +197,8 @@ def _usable_room(room: Reals, asked: Reals, replicas: NDArray[np.int64]) -> Real
             blend[[first, second]] = share * scale[first], (1 - share) * scale[second]
             spent, gained = totals @ blend + 1e-15, totals[:, wanted]
             order = np.argsort(-gained / spent)
-            steps = (np.append(0, each[order].cumsum()) for each in (spent, gained))
-            usable[:, wanted] = np.minimum(usable[:, wanted], np.interp(room @ blend, *steps))
+            cost, gain = (np.append(0, each[order].cumsum()) for each in (spent, gained))
+            usable[:, wanted] = np.minimum(usable[:, wanted], np.interp(room @ blend, cost, gain))
     return usable
 
 

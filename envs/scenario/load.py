@@ -157,7 +157,8 @@ def validate_typed(model: type[Model], document: Any, source: str) -> Model:
     """As `validate`, for what a person wrote: a missing unit or `true` for a number is refused."""
     valid = validate(model, document, source, TYPED)
     for location in _switches(document):
-        if type(reduce(_part, location, valid)) in (int, float):
+        read: Any = reduce(_part, location, valid)
+        if type(read) in (int, float):
             key = _dotted(document, location)
             raise InputError(f"{source}: {key}: this takes a number, not true or false.")
     return valid

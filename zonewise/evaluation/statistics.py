@@ -47,7 +47,7 @@ def ratio_of_means(values: ArrayLike, reference: ArrayLike) -> Interval:
 
 def differences(values: ArrayLike, reference: ArrayLike) -> NDArray[np.float64]:
     """Episode by episode. Rounded, so that the order of a floating-point sum decides nothing."""
-    return (np.asarray(values, float) - np.asarray(reference, float)).round(9)
+    return np.asarray(np.asarray(values, float) - np.asarray(reference, float)).round(9)
 
 
 def probability_of_improvement(costs: ArrayLike, reference: ArrayLike) -> Interval:
