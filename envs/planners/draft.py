@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from zonewise.envs.core.autoscalers.disruption import is_at_maximum
 from zonewise.envs.core.aws.price_list import may_launch
 from zonewise.envs.core.aws.reservations import lacks_reservation
-from zonewise.envs.core.compiler.jit import rule, small_rule
+from zonewise.envs.core.compiler.jit import rule, small_rule, wide
 from zonewise.envs.core.kubernetes.placement import pinned_room, suits
 from zonewise.envs.core.kubernetes.spread import within_skew
 from zonewise.envs.core.kubernetes.terms import (
@@ -77,6 +77,7 @@ def new_draft(batch: State, hosts: int, with_candidates: bool) -> Draft:
 
 
 @rule
+@wide
 def open_host(d: Draft, node: int, template: int, pool: int, zone: int) -> int:
     """With no row left, the last is used again, and the plan is void."""
     tally = d.tally[0]

@@ -137,12 +137,13 @@ def _offering(c: State, d: Draft, h: int, template: int) -> tuple[int, int]:
 
 @rule
 def _measure(c: State, d: Draft, h: int, w: int) -> None:
-    """The most replicas that the claim could take in each zone, as any of its candidates."""
+    """The most replicas that any of the claim's candidates could take in each zone, or enough."""
     room = d.room[h]
     room[:] = 0
     for template in d.candidates[h, : d.hosts[h].candidates * c.may_use[w, d.hosts[h].pool]]:
         z = _offering(c, d, h, int(template))[0]
-        room[z] = max(room[z], room_on(c, d, h, int(template), w))
+        if room[z] < d.left[w]:
+            room[z] = max(room[z], room_on(c, d, h, int(template), w))
 
 
 @rule
