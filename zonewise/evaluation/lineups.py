@@ -11,7 +11,15 @@ from numpy.typing import NDArray
 
 from zonewise.agents.policies.policy import Policy
 from zonewise.agents.policies.registry import load_policy
-from zonewise.agents.policies.rollout import LARGEST_BATCH, Report, Result, batches, play, results
+from zonewise.agents.policies.rollout import (
+    LARGEST_BATCH,
+    Report,
+    Result,
+    batches,
+    play,
+    results,
+    run,
+)
 from zonewise.agents.workers import worker_pool
 from zonewise.envs.scoring.measures import measure
 from zonewise.envs.source import Source
@@ -71,8 +79,9 @@ def _start() -> None:
 
 def _compile() -> None:
     """If need be, or each worker would."""
-    small = Source.open("web-shop").episode(EpisodeKey(Split.TRAINING, 0, 0))
-    Simulator([small]).view.planned_by("karpenter")
+    brief = Source.open("web-shop", {"duration": "10m"})
+    for name in ("heuristic", "karpenter"):  # the features and the planners
+        run(load_policy(name), brief, [EpisodeKey(Split.TRAINING, 0, 0)])
 
 
 def _loaded(policy: Policy | str) -> Policy:
