@@ -70,7 +70,8 @@ _LAUNCH_TERMS = (
     )
 )
 _MOVE_FACTORS = """trend above_usual below_peak churn volatility rolling booting headroom pods nodes
-    waiting_weight imbalance_weight grace karpenter_rule history fleet_premium"""
+    waiting_weight imbalance_weight grace karpenter_rule history fleet_premium busy recent_waiting
+    dearness"""
 _MOVE_TERMS = _terms(
     "move", one=" ".join(FEATURES["moves"]), **dict.fromkeys(_MOVE_FACTORS.split(), "one")
 )

@@ -80,6 +80,7 @@ class Actor(nn.Module):
         self.sees_move = nn.Linear(len(FEATURES["moves"]), MOVE_WIDTH)
         self.sees_pool = nn.Linear(_SUMMARY + len(FEATURES["outlook"]), MOVE_WIDTH)
         self.opinion = _silent(MOVE_WIDTH, 1)
+        self.by_outlook = _silent(len(FEATURES["outlook"]), len(prior))
         if not prior.any():
             for layer in (self.linear, self.deep[-1]):
                 for weight in layer.parameters():
@@ -105,6 +106,8 @@ class Actor(nn.Module):
     def _stages(self, seen: Features, legal: Tensor, change: Tensor | float) -> tuple[Tensor, ...]:
         summary = _summary(seen)
         weights = self.prior + change + self.linear(centred(seen["pool"])) + self.deep(summary)
+        if "outlook" in seen:
+            weights = weights + self.by_outlook(seen["outlook"])
         launches, gate, moves = terms.stages(torch, seen, legal, weights)
         if "moves" in seen:
             pool = self.sees_pool(torch.cat([summary, seen["outlook"]], dim=1))

@@ -302,5 +302,5 @@ def _fill_eligibility(plan: Blueprint, eligibility: Eligibility) -> None:
         if pool.min_values:
             refused = list(too_little_choice(plan.scenario, pool, plan.workloads))
             state.may_use[np.flatnonzero(refused), p] = False
-    resources.cap_slots(plan, names)
+    resources.fit_mean_pods(plan, names)
     templates["reach"] /= np.maximum(state.may_use.sum(axis=0), 1)[:, None, None, None]

@@ -11,7 +11,7 @@ from zonewise.envs.building.blueprint import Blueprint
 from zonewise.envs.building.eligibility import Eligibility
 from zonewise.envs.building.pod_prices import waiting_price
 from zonewise.envs.core.state.arrays import Record
-from zonewise.envs.core.state.codes import ELIGIBLE, FREE, FREE_SLOTS, NEVER
+from zonewise.envs.core.state.codes import ELIGIBLE, FREE
 from zonewise.envs.errors import InputError
 from zonewise.envs.scenario.base import DISK
 from zonewise.envs.scenario.workloads import Workload
@@ -116,17 +116,22 @@ def price_devices(
     )
 
 
-def cap_slots(plan: Blueprint, names: list[str]) -> None:
-    """Where all of a pool's pods need a device, policies see a node as full once those are used."""
+def fit_mean_pods(plan: Blueprint, names: list[str]) -> None:
+    """Policies see a node as full once its pool's mean pods would have used its disk or devices."""
     state = plan.state
+    most = state.templates["most_mean_pods"].reshape(len(plan.pools), -1, len(state.options))
+    most[:] = np.iinfo(most.dtype).max
     requests = amounts_asked(plan, names)
+    replicas = np.array([max(each.replicas, 1) for each in plan.workloads])
     for p in range(len(plan.pools) if names else 0):
-        least = requests.min(
-            axis=1, where=state.may_use[: len(plan.workloads), p], initial=NEVER**2
-        )
-        for r in np.flatnonzero((least > 0) & (least < NEVER**2)):
-            slots = state.new_room[FREE_SLOTS, p]
-            np.minimum(slots, state.traits[r, p] // least[r], out=slots)
+        own = state.may_use[: len(replicas), p]
+        for r in np.flatnonzero(requests[:, own].any(axis=1)):
+            has = state.traits[r, p]
+            fitting = np.ceil(has / np.average(requests[r, own], weights=replicas[own]))
+            # A node without the device still serves the pods that need none.
+            most[p] = np.where(
+                (has > 0) | requests[r, own].all(), most[p].clip(max=fitting), most[p]
+            )
 
 
 def stated_resources(

@@ -100,6 +100,7 @@ def _meter_workloads(c: State, hours: float) -> None:
         single_zone += workload.single_zone
         replicated += running > 1
     meters.waiting += waiting_price * hours
+    c.fleet.recent_waiting += (waiting_price - c.fleet.recent_waiting) * 60 * hours / CHURN_MINUTES
     meters.imbalance += c.settings.imbalance_weight * surplus_price * hours
     meters.traffic += gb * c.settings.gb_price * hours
     meters.cross_zone_gb += gb * hours

@@ -3,7 +3,7 @@
 import math
 
 from zonewise.envs.core.autoscalers.offerings import GIB, next_fargate_pod
-from zonewise.envs.core.aws.price_list import describe_offerings, mean_pod, mean_pods
+from zonewise.envs.core.aws.price_list import describe_offerings, mean_pod, mean_pods, mean_pods_on
 from zonewise.envs.core.aws.subnets import addresses_for, free_for_pods
 from zonewise.envs.core.compiler.jit import rule, small_rule
 from zonewise.envs.core.kubernetes.placement import zone_room
@@ -62,6 +62,8 @@ def _describe_pool(c: State, p: int, decision: int) -> None:
     seen.review, seen.fargate = decision == REVIEW, pool.fargate
     seen.history, seen.karpenter_rule = settings.history, pool.karpenter_rule
     seen.grace_minutes, seen.node_cost = pool.grace * minutes, pool.node_cost
+    seen.only_empty = pool.only_empty
+    seen.recent_waiting = c.fleet.recent_waiting / max(c.fleet.bill, LEAST_VALUE)
     seen.boot_minutes = pool.boot_time * minutes
     seen.failure_minutes = settings.failure_delay * minutes
     seen.imbalance_weight = settings.imbalance_weight
@@ -85,7 +87,8 @@ def _describe_pool(c: State, p: int, decision: int) -> None:
 def _describe_nodes(c: State, p: int) -> None:
     seen, pod = c.situation, mean_pod(c.pools[p])
     mean_value = seen.wanted_value / seen.wanted_pods
-    bill = capacity = headroom = booting = replaced = 0.0
+    busy_since = c.clock.tick - c.pools[p].grace
+    bill = capacity = headroom = booting = replaced = busy = 0.0
     starved = held = last_event = free_cpu = free_memory = all_cpu = all_memory = 0
     for n in range(c.clock.slots):
         node = c.nodes[n]
@@ -100,19 +103,21 @@ def _describe_nodes(c: State, p: int) -> None:
             need = addresses_for(c.settings, c.options[node.option], node.max_pods, pods)
             subnet.free = max(0, subnet.free - (need - node.addresses))
         if node.on_trial:
-            replaced += mean_value * mean_pods(pod, node.cpu, node.memory, node.max_pods)
+            replaced += mean_value * mean_pods_on(node, pod)
             last_event = max(last_event, node.last_event)
         if node.phase > READY or node.on_trial:
             continue  # it is leaving
         zone.cluster_vcpu += node.vcpu * 1e-3
         if node.pool != p:
             continue
-        whole = mean_value * mean_pods(pod, node.cpu, node.memory, node.max_pods)
+        whole = mean_value * mean_pods_on(node, pod)
         cpu, memory = node.free_cpu - node.planned_cpu, node.free_memory - node.planned_memory
-        spare = mean_value * int(mean_pods(pod, cpu, memory, node.free_slots - node.planned_pods))
+        slots = min(node.free_slots, node.most_mean_pods - node.pods) - node.planned_pods
+        spare = mean_value * int(mean_pods(pod, cpu, memory, slots))
         free_cpu, all_cpu = free_cpu + cpu, all_cpu + node.cpu
         free_memory, all_memory = free_memory + memory, all_memory + node.memory
         bill += node.price
+        busy += node.price * (node.last_event > busy_since)
         capacity += whole
         headroom += spare
         zone.nodes += 1
@@ -122,7 +127,7 @@ def _describe_nodes(c: State, p: int) -> None:
     seen.bill, seen.capacity, seen.headroom, seen.booting = bill, capacity, headroom, booting
     seen.cpu_used = 1 - free_cpu / max(all_cpu, 1)
     seen.memory_used = 1 - free_memory / max(all_memory, 1)
-    seen.replaced_capacity = replaced
+    seen.replaced_capacity, seen.busy_bill = replaced, busy
     seen.quiet_minutes = seen.replace * (c.clock.tick - last_event) * c.settings.tick_seconds / 60
     seen.starved_pods, seen.held_addresses = starved, held
 

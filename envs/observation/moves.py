@@ -4,12 +4,21 @@ import math
 
 from zonewise.envs.core.compiler.jit import small_rule, wide
 from zonewise.envs.core.state.codes import TROUBLE
-from zonewise.envs.core.state.seen import MOVE
-from zonewise.envs.observation.arithmetic import MOST, TINY, Array, clip, divide, ratio_table
-from zonewise.envs.observation.names import FEATURES, MOVE_RATIOS
+from zonewise.envs.core.state.seen import MOVE, SITUATION
+from zonewise.envs.observation.arithmetic import (
+    MOST,
+    TINY,
+    Array,
+    clip,
+    divide,
+    ratio_table,
+    take_logs,
+)
+from zonewise.envs.observation.names import FEATURES, MOVE_RATIOS, OUTLOOK_RATIOS
 from zonewise.envs.view import Sight
 
 _MOVE = ratio_table(MOVE_RATIOS, MOVE, logs=False)
+_OUTLOOK = ratio_table(OUTLOOK_RATIOS, SITUATION)
 _SETTLED, _SHORT_LIVED = map(FEATURES["moves"].index, ("settled", "short_lived"))
 _LONGEST_SETTLED = 2
 _USUAL_CHURN = 0.003  # of the pool's demand, in a minute
@@ -38,3 +47,5 @@ def observe_moves(sight: Sight, b: int, moves: Array, outlook: Array) -> None:
     outlook[0] = pool.history * math.sin(pool.hour * math.pi / 12)
     outlook[1] = pool.history * math.cos(pool.hour * math.pi / 12)
     outlook[2] = pool.history * min(math.log1p(troubled), MOST)
+    divide(_OUTLOOK, sight.pool_rows[b], outlook[3:])
+    take_logs(outlook[3:], -MOST, MOST)

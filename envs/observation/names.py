@@ -66,6 +66,12 @@ SUBNET_RATIOS: Ratios = {
     "emptiest_in_zone": ("free", "best_free", _FLAG),
     "subnet_starved": ("starved_pods", "one", 2),
 }
+OUTLOOK_RATIOS: Ratios = {
+    "only_empty": ("only_empty", "one", _FLAG),
+    "busy": ("busy_bill", "bill", _FLAG),  # such nodes may not be retired
+    "recent_waiting": ("recent_waiting", "one", 0.02),
+    "dearness": ("bill", "capacity", 0.4),  # about 0.7 on spot, and 1.3 on demand
+}
 # Each is a / (k * b), given as name: (a, b, k) with fields of `seen.MOVE`. Most are a share of
 # the price of the nodes that go, so that a weighted sum of them is the move's gain.
 MOVE_RATIOS: Ratios = {
@@ -144,9 +150,10 @@ FEATURES = {
     ),
     # Fleet-v0 adds a row for each move, and the outlook that they are judged in.
     "moves": tuple(MOVE_RATIOS),
-    "outlook": (  # all 0 without history
-        "hour_sine",
+    "outlook": (
+        "hour_sine",  # this and the next two are 0 without history
         "hour_cosine",
         "troubled",  # log of how many of the pool's offerings were lately refused or reclaimed
+        *OUTLOOK_RATIOS,
     ),
 }

@@ -1,6 +1,7 @@
 """The `random` family: a new cluster for each episode, across all that the simulator models."""
 
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any, ClassVar
 
 import numpy as np
@@ -185,14 +186,12 @@ def random_subnets(
 
 
 def _pools(dice: Dice, workloads: list[Document], vcpu: float, count: int) -> list[Document]:
-    catalogue = usual_types() if dice.happens(0.5) else built_in_types(1)
+    is_modern = dice.happens(0.5)
     largest = 1000 * dice.pick(8, 16, 16, 32, 64, 192) * (2 if vcpu > 400 else 1)
     arches = dice.pick(("amd64",), ("amd64", "arm64"))
     # One general-purpose type that every pod fits, and a sample of the catalogue.
     anchor = f"{dice.pick('m5', 'm6i', 'm6a', 'm7i')}.4xlarge"
-    choices = [
-        n for n, t in catalogue.items() if t.cpu <= largest and t.arch in arches and n != anchor
-    ]
+    choices = [name for name in _choices(is_modern, largest, arches) if name != anchor]
     pool: Document = {
         "name": "general",
         "instanceTypes": [anchor, *dice.sample(choices, count - 1)],
@@ -218,6 +217,12 @@ def _pools(dice: Dice, workloads: list[Document], vcpu: float, count: int) -> li
             requests, rollouts = _requests(dice.scale(0.25, 2), 2), {"perDay": dice.scale(1, 8)}
             workloads.append(pair | {"requests": requests, "rollouts": rollouts})
     return pools
+
+
+@cache
+def _choices(is_modern: bool, largest: int, arches: tuple[str, ...]) -> list[str]:
+    catalogue = usual_types() if is_modern else built_in_types(1)
+    return [n for n, t in catalogue.items() if t.cpu <= largest and t.arch in arches]
 
 
 def inherited_nodes(

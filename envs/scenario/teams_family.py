@@ -1,8 +1,9 @@
-"""The `random-teams` family: clusters as exports show them, with dozens of small services."""
+"""The `random-teams` family: clusters as exports show them, with a few small services or dozens."""
 
 from dataclasses import dataclass
 from typing import ClassVar
 
+from zonewise.envs.scenario.catalogue import built_in_types
 from zonewise.envs.scenario.dice import Dice
 from zonewise.envs.scenario.random_family import (
     MAX_TYPES,
@@ -13,6 +14,7 @@ from zonewise.envs.scenario.random_family import (
     random_subnets,
     random_workload,
 )
+from zonewise.envs.scenario.random_pods import add_startup_times
 from zonewise.envs.scenario.workloads import ZONE_KEY
 
 
@@ -24,12 +26,14 @@ class TeamsFamily(RandomFamily):
         """A `random` cluster's market and first pool, under a calm load and on an aged fleet."""
         zones = dice.pick(2, 3, 3, 3)
         cluster = random_cluster(dice, zones, types=MAX_TYPES)
+        tiny = dice.happens(0.3)
         autoscaled = dice.pick(0, 0.2, 0.4, 0.7)
         demand = {"dailySwing": dice.scale(1.5, 4), "peakHour": dice.between(0, 24)}
         workloads = [
             _service(dice, f"w{index}", demand if dice.happens(autoscaled) else None)
-            for index in range(round(dice.scale(15, 70)))
+            for index in range(round(dice.scale(1, 6) if tiny else dice.scale(15, 70)))
         ]
+        add_startup_times(dice, workloads)
         pods = sum(each["replicas"] for each in workloads)
         vcpu = (
             sum(each["replicas"] * int(each["requests"]["cpu"][:-1]) for each in workloads) / 1000
@@ -39,15 +43,28 @@ class TeamsFamily(RandomFamily):
         if dice.happens(0.25):
             pool["capacityTypes"] = ["on-demand"]
         idle = pool | {"name": "idle", "taints": [{"key": "idle"}]}
-        subnets = random_subnets(dice, zones, None, 30 * vcpu + 4 * pods)
+        subnets = random_subnets(dice, zones, None, 200 + 30 * vcpu + 4 * pods)
         return cluster | {
             "name": self.name,
             "history": dice.happens(0.7),  # as advice and the controller have none
             "subnets": subnets,
             "nodePools": [pool, idle] if dice.happens(0.3) else [pool],
-            "nodes": inherited_nodes(dice, pool, subnets, 1.3 * vcpu),
+            "nodes": _few_nodes(dice, pool, subnets)
+            if tiny
+            else inherited_nodes(dice, pool, subnets, 1.3 * vcpu),
             "workloads": workloads,
         }
+
+
+def _few_nodes(dice: Dice, pool: Document, subnets: list[Document]) -> list[Document]:
+    """Chosen with no regard to the load, as a trial cluster's are."""
+    catalogue = built_in_types()
+    small = [name for name in pool["instanceTypes"] if catalogue[name].cpu <= 16_000]
+    node = {"pool": pool["name"], "instanceType": dice.pick(*small), "capacityType": "on-demand"}
+    return [
+        node | {"subnet": dice.pick(*subnets)["name"], "count": 1}
+        for _ in range(dice.pick(1, 1, 2, 3))
+    ]
 
 
 def _service(dice: Dice, name: str, demand: Document | None) -> Document:

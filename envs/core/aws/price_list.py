@@ -87,6 +87,12 @@ def mean_pods(pod: tuple[float, float], cpu: float, memory: float, slots: float)
     return max(0.0, min(cpu * pod[0], memory * pod[1], slots))
 
 
+@small_rule
+def mean_pods_on(node: Record, pod: tuple[float, float]) -> float:
+    """How many of them a node holds when full."""
+    return mean_pods(pod, node.cpu, node.memory, min(node.max_pods, node.most_mean_pods))
+
+
 @rule
 @wide
 def describe_offerings(c: State, p: int, decision: int) -> None:
@@ -99,10 +105,12 @@ def describe_offerings(c: State, p: int, decision: int) -> None:
         capacity, value, on_offer = fit[CAPACITY, z], fit[VALUE, z], c.on_offer[z]
         changed = False
         for o in range(len(full)):
-            full[o] = pods = mean_pods(pod, cpu[o], memory[o], slots[o]) * on_offer[o]
-            # On average half a pod's room is stranded, which counts against small nodes.
-            capacity[o] = max(mean_value * max(pods - 0.5, pods / 2), value[o])
+            full[o] = mean_pods(pod, cpu[o], memory[o], slots[o]) * on_offer[o]
+        for o in range(len(full) if c.settings.resources else 0):
+            full[o] = min(full[o], template_at(c, p, z, o).most_mean_pods)
         for o in range(len(full)):
+            # On average half a pod's room is stranded, which counts against small nodes.
+            capacity[o] = max(mean_value * max(full[o] - 0.5, full[o] / 2), value[o])
             changed |= np.int32(full[o]) != c.full_pods[z, o]
         for o in range(len(full) if changed else 0):
             if int(full[o]) != c.full_pods[z, o]:

@@ -92,7 +92,7 @@ def enrol(c: State, n: int) -> None:
     node.free_cpu = node.cpu - (template.cpu - template.free_cpu)
     node.free_memory = node.memory - (template.memory - template.free_memory)
     node.free_slots = node.max_pods - (template.max_pods - template.free_slots)
-    node.address_pods = template.address_pods
+    node.address_pods, node.most_mean_pods = template.address_pods, template.most_mean_pods
     node.planned_cpu = node.planned_memory = node.planned_pods = 0
     node.served = node.short = node.on_trial = False
     node.replacement, node.unneeded_since = NONE, NEVER

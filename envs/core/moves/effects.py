@@ -2,7 +2,7 @@
 
 import math
 
-from zonewise.envs.core.aws.price_list import mean_pod, mean_pods
+from zonewise.envs.core.aws.price_list import mean_pod, mean_pods_on
 from zonewise.envs.core.compiler.jit import rule, small_rule
 from zonewise.envs.core.kubernetes.balance import replicas_over, vcpu_over
 from zonewise.envs.core.kubernetes.placement import resource_room
@@ -77,7 +77,7 @@ def _describe_leaving(c: State, p: int, m: int) -> None:
         node = c.nodes[c.shortlist[i].node]
         move.price += node.price
         move.old_share += node.vcpu * 1e-3 * c.situation.zones / c.situation.wanted_vcpu
-        move.room -= mean_value * mean_pods(pod, node.cpu, node.memory, node.max_pods)
+        move.room -= mean_value * mean_pods_on(node, pod)
         move.risk -= node.price * reclaim_rate(c.offerings[node.zone, node.option].risk)
         move.to_spot -= node.price * (node.option % 2 == SPOT)
         move.starved_pods += node.starved
@@ -197,7 +197,7 @@ def imbalance_change(c: State, m: int, z: int, vcpu: float) -> tuple[float, floa
         usable = before = after = 0
         for y in range(len(zones)):
             usable += zones[y].allowed & c.zones[y].live
-            coming = _on_their_way(c, w, y)
+            coming = zones[y].coming
             before = max(before, zones[y].bound + coming)
             after = max(after, zones[y].planned + coming + workload.unplaced * (y == z))
         over = replicas_over(after, workload.bound, usable)
@@ -228,15 +228,13 @@ def reclaim_rate(signal: float) -> float:
 
 
 @rule
-def _on_their_way(c: State, w: int, z: int) -> int:
-    """The replicas that a zone gains by earlier moves, whose replacements are still booting."""
-    gained = 0
+def note_earlier_moves(c: State, sign: int) -> None:
+    """Add to each zone's `coming` replicas, or take the same off again."""
     for word in range(words(c)):
-        members = c.sets[word].closed & c.hosts[word, w]
+        members = c.sets[word].closed
         while members:
             n, members = take_first(word, members)
             node = c.nodes[n]
-            if node.replacement != NONE:
-                count = int(c.placed[w, n].count)
-                gained += count * (c.nodes[node.replacement].zone == z) - count * (node.zone == z)
-    return gained
+            for w in c.residents[n, : node.residents * (node.replacement != NONE)]:
+                c.replicas[w, c.nodes[node.replacement].zone].coming += sign * c.placed[w, n].count
+                c.replicas[w, node.zone].coming -= sign * c.placed[w, n].count

@@ -12,6 +12,7 @@ from zonewise.envs.core.moves.candidates import FIRST, allowance, list_candidate
 from zonewise.envs.core.moves.effects import (
     describe_move,
     imbalance_change,
+    note_earlier_moves,
     note_hinted_sizes,
     reclaim_rate,
 )
@@ -34,7 +35,6 @@ from zonewise.envs.core.state.codes import (
     SWAP,
     TROUBLE,
     UNDERUTILIZED,
-    VCPU,
 )
 
 LEAST_GAIN = 0.01  # of the price of the nodes that a replacement takes over from
@@ -54,15 +54,17 @@ def list_moves(c: State, p: int) -> bool:
     c.clock.unit_price = _unit_price(c)
     budget, spare = allowance(c, p, UNDERUTILIZED), above_minimum(c, p)
     c.clock.candidates = listed = list_candidates(c, p, budget)
+    if listed == 0:
+        return False
     legal = c.legal[len(c.legal) - 1 - len(c.moves) : -1]
     # A trial forgets the room that nodes on their way out were promised, so it may count on no more
     # than the headroom, which is net of that.
     room = np.inf
     for n in c.planned[: c.clock.planned]:
         room = c.situation.headroom if c.nodes[n].phase == READY else room
-    if listed > 0:
-        _rank_replacements(c)
-        note_hinted_sizes(c)
+    _rank_replacements(c)
+    note_hinted_sizes(c)
+    note_earlier_moves(c, 1)
     for i in range(listed):
         c.shortlist[0].node = n = c.shortlist[FIRST + i].node
         c.shortlist[1].node = partner_of(c, i, listed)
@@ -73,7 +75,8 @@ def list_moves(c: State, p: int) -> bool:
             if _work_out(c, p, m, kind):
                 has_room = move.spilled <= room and 1 + move.merges - move.replaces <= spare
                 legal[m] = has_room and (not move.replaces or _does_some_good(move))
-    return listed > 0
+    note_earlier_moves(c, -1)
+    return True
 
 
 @small_rule
@@ -137,7 +140,7 @@ def _choose_replacement(c: State, p: int, m: int, kind: int) -> bool:
             option = _cheapest(c, p, z)
             if option != NONE:
                 cost = _cost(c, z, option, c.subnet_situation[s].free)
-                replicas, pool = imbalance_change(c, m, z, c.fit[VCPU, z, option])
+                replicas, pool = imbalance_change(c, m, z, c.options[option].vcpu * 1e-3)
                 if cost + replicas + pool < least:
                     least, move.subnet, move.option = cost + replicas + pool, s, option
     if least == np.inf:

@@ -97,6 +97,7 @@ FLEET = record(
     fullest_zone_share=REAL,
     largest_spot_pool_share=REAL,
     surplus_vcpu=REAL,  # summed over the pools
+    recent_waiting=REAL,  # USD an hour, over the last hours
 )
 
 # A spread constraint, absent where max_skew is 0.
@@ -212,6 +213,7 @@ REPLICAS = record(
     domain=FLAG,
     feasible=FLAG,
     scored=FLAG,
+    coming=SMALL,  # gained by moves whose replacements are booting, while moves are listed
 )
 
 # One workload on one node.
@@ -260,7 +262,8 @@ NODE = record(
     served=FLAG,
     subnet=SHORT_INDEX,
     next_review=SMALL,
-    replacement=INT,  # the node whose readiness starts this one's drain
+    most_mean_pods=SHORT,  # as its template's
+    replacement=SMALL,  # the node whose readiness starts this one's drain
 )
 
 # One word of each set of nodes. See `node_sets`.
@@ -377,6 +380,7 @@ TEMPLATE = record(
     free_slots=np.int16,
     max_pods=np.int16,
     address_pods=np.int16,
+    most_mean_pods=np.int16,  # that its other resources than CPU and memory allow
     allowed=FLAG,
     shunned=FLAG,  # burstable, in a pool that did not ask for that
     reach=np.float32,
