@@ -158,8 +158,8 @@ class FleetEnv(ProvisioningEnv):
     """Own the nodes' whole life: launch them as in `ProvisioningEnv`, and retire them too.
 
     The autoscaler's rule removes only empty nodes. A review offers up to 24 *moves*, which delete a
-    node, or replace one or two with a new one, within the scenario's limits on disruption. They are
-    the actions between the launches and waiting, and the observation's `moves` has a row for each.
+    node, or replace up to eight with one, within the scenario's limits on disruption. They are the
+    actions between the launches and waiting, and the observation's `moves` has a row for each.
     """
 
     fleet = True

@@ -47,6 +47,9 @@ def for_retirement(simulator: Simulator, move: Record, slots: list[int]) -> str:
         f"{1 - node['free_memory'] / node['memory']:.0%} of its memory requested."
         for node in nodes
     ]
+    if len(nodes) > 2:
+        used = (1 - nodes[f"free_{name}"].sum() / nodes[name].sum() for name in ("cpu", "memory"))
+        said = ["They have {:.0%} of their CPU and {:.0%} of their memory requested.".format(*used)]
     if move["pods"] and not move["replaces"]:
         said.append("Its pods fit on the other nodes.")
     elif move["spilled"]:

@@ -127,7 +127,7 @@ def _names(scenario: Scenario) -> list[str]:
 def _retirement(simulator: Simulator, m: int) -> Retirement:
     state, plan = simulator.state, simulator.episodes[0].plan
     move, pool = state.moves[0, m], plan.pools[state.clock["pool"][0]]
-    slots = [int(n) for n in (move["node"], move["partner"]) if n != NONE]
+    slots = move["nodes"][: move["count"]].tolist()
     counts = state.placed["count"][0][:, slots].sum(axis=1)
     names, pool_name, replacement = (
         _names(plan.scenario),

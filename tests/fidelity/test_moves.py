@@ -122,7 +122,7 @@ def test_no_offered_move_touches_a_node_that_may_not_go():
         state, view = simulator.state, simulator.view
         for b, m in np.argwhere(view.legal_moves):
             move, pool = state.moves[b, m], state.pools[b, view.pool_index[b]]
-            nodes = state.nodes[b, [n for n in (move["node"], move["partner"]) if n >= 0]]
+            nodes = state.nodes[b, move["nodes"][: move["count"]]]
             assert (nodes["phase"] == READY).all() and (nodes["pool"] == view.pool_index[b]).all()
             assert (view.tick[b] - nodes["last_event"] >= pool["grace"]).all()
             assert move["price"] == pytest.approx(nodes["price"].sum())

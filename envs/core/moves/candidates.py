@@ -5,12 +5,13 @@ from zonewise.envs.core.compiler.jit import rule, small_rule
 from zonewise.envs.core.kubernetes.pods import eviction_cost
 from zonewise.envs.core.state.arithmetic import signed
 from zonewise.envs.core.state.arrays import State
-from zonewise.envs.core.state.codes import CANDIDATES, EMPTY, NONE
+from zonewise.envs.core.state.codes import EMPTY, MOST_MERGED, NONE
 from zonewise.envs.core.state.node_sets import take_first, words
 
 LOOKED_AT = 96  # nodes at one decision, so that its cost does not grow with the cluster
 PAYBACK_HOURS = 4.0  # over which a node's evictions are set against what it wastes
-FIRST = 2  # the candidates' place in the shortlist. A trial uses those before it.
+FIRST = MOST_MERGED  # the candidates' place in the shortlist. A trial uses those before it.
+LISTED = 32  # the candidates, and then nodes that they may be merged with
 
 
 @rule
@@ -40,17 +41,6 @@ def list_candidates(c: State, p: int, budget: int) -> int:
     return listed
 
 
-@rule
-def partner_of(c: State, i: int, listed: int) -> int:
-    """The node of the next candidate, in the same zone if there is one."""
-    candidates = c.shortlist[FIRST : FIRST + listed]
-    for step in range(1, listed):
-        other = candidates[(i + step) % listed].node
-        if c.nodes[other].zone == c.nodes[candidates[i].node].zone:
-            return signed(other)
-    return signed(candidates[(i + 1) % listed].node)
-
-
 @small_rule
 def _promise(c: State, n: int) -> float:
     """Less for what its pods would cost, packed on the best offering, and more for crowding."""
@@ -75,4 +65,4 @@ def _insert(c: State, n: int, score: int, listed: int) -> int:
         shortlist[at].node, shortlist[at].score = shortlist[at - 1].node, shortlist[at - 1].score
         at -= 1
     shortlist[at].node, shortlist[at].score = n, score
-    return min(listed + 1, CANDIDATES)
+    return min(listed + 1, LISTED)

@@ -71,10 +71,10 @@ def recent_moves_cost(c: State, p: int) -> float:
 def _describe_leaving(c: State, p: int, m: int) -> None:
     move, pod = c.moves[m], mean_pod(c.pools[p])
     mean_value = c.situation.wanted_value / c.situation.wanted_pods
-    move.one, move.merges, move.quiet_minutes = 1, move.partner != NONE, 1e9
+    move.one, move.merges, move.quiet_minutes = 1, math.log2(move.count), 1e9
     move.price = move.old_share = move.room = move.risk = move.to_spot = move.starved_pods = 0
-    for i in range(1 + (move.partner != NONE)):
-        node = c.nodes[c.shortlist[i].node]
+    for i in range(move.count):
+        node = c.nodes[move.nodes[i]]
         move.price += node.price
         move.old_share += node.vcpu * 1e-3 * c.situation.zones / c.situation.wanted_vcpu
         move.room -= mean_value * mean_pods_on(node, pod)
@@ -93,7 +93,7 @@ def _describe_replacement(c: State, m: int, z: int) -> None:
     move.crosses = move.trouble = move.address_share = move.zone_share = 0
     if z != NONE:
         fit = c.fit[:, z, move.option]
-        move.crosses = z != c.nodes[move.node].zone
+        move.crosses = z != c.nodes[move.nodes[0]].zone
         move.saving -= fit[PRICE]
         move.room += fit[CAPACITY]
         move.risk += fit[PRICE] * reclaim_rate(fit[RISK])
@@ -111,9 +111,9 @@ def _describe_pods(c: State, m: int, z: int) -> None:
     move.unevenness = move.stranding = 0
     for w in c.queue[: c.clock.queued]:
         workload, zones = c.workloads[w], c.replicas[w]
-        pods = c.placed[w, move.node].count
-        if move.partner != NONE:
-            pods += c.placed[w, move.partner].count
+        pods = 0
+        for i in range(move.count):
+            pods += signed(c.placed[w, move.nodes[i]].count)
         if move.spilled == 0 and pods > workload.unplaced:
             move.stranding = 1 - _places_left(c, w) / PLACES
         move.pods += pods
@@ -206,7 +206,7 @@ def imbalance_change(c: State, m: int, z: int, vcpu: float) -> tuple[float, floa
     for y in range(len(c.zones)):
         here = c.zone_situation[y].vcpu + _vcpu_change(c, move, y, z, vcpu)
         fullest, total = max(fullest, here), total + here
-    nodes = seen.nodes - 1 - (move.partner != NONE) + (z != NONE)
+    nodes = seen.nodes - move.count + (z != NONE)
     pool = vcpu_over(fullest, total, seen.zones, nodes)
     pool -= vcpu_over(seen.fullest_vcpu, seen.vcpu, seen.zones, seen.nodes)
     return replicas * seen.imbalance_weight, pool * c.settings.vcpu_price * seen.imbalance_weight
@@ -214,9 +214,9 @@ def imbalance_change(c: State, m: int, z: int, vcpu: float) -> tuple[float, floa
 
 @small_rule
 def _vcpu_change(c: State, move: Record, y: int, z: int, vcpu: float) -> float:
-    change = vcpu * (y == z) - c.nodes[move.node].vcpu * 1e-3 * (c.nodes[move.node].zone == y)
-    if move.partner != NONE:
-        change -= c.nodes[move.partner].vcpu * 1e-3 * (c.nodes[move.partner].zone == y)
+    change = vcpu * (y == z)
+    for i in range(move.count):
+        change -= c.nodes[move.nodes[i]].vcpu * 1e-3 * (c.nodes[move.nodes[i]].zone == y)
     return float(change)
 
 

@@ -39,12 +39,11 @@ def carry_out(c: State, m: int, replacement: int) -> None:
     pool.moved_at = clock.tick
     clock.reviewed, clock.has_moved = clock.pool, True
     if replacement == NONE:
-        start_drain(c, signed(move.node))
+        start_drain(c, signed(move.nodes[0]))
         pool.retired += 1
         return
-    c.nodes[move.node].on_trial = True
-    if move.partner != NONE:
-        c.nodes[move.partner].on_trial = True
+    for i in range(move.count):
+        c.nodes[move.nodes[i]].on_trial = True
     settle_replacement(c, replacement)
 
 
@@ -55,7 +54,7 @@ def pass_over(c: State) -> bool:
     rest = c.pools[clock.pool].nodes // NODES_A_REVIEW * REVIEW_SECONDS
     until = clock.tick + 1 + ticks_in(c.settings, min(rest, LONGEST_REST_SECONDS))
     for i in range(clock.candidates):
-        c.nodes[c.moves[i * len(MOVE_KINDS)].node].next_review = until
+        c.nodes[c.moves[i * len(MOVE_KINDS)].nodes[0]].next_review = until
     return bool(clock.tick > 0 or clock.candidates == 0)
 
 

@@ -13,10 +13,11 @@ STAGES: Final = ("provision", "replace", "review", "loaded", "warming", "opening
 PROVISION, REPLACE, REVIEW, LOADED, WARMING, OPENING, ENDED = range(len(STAGES))
 
 # The moves for each candidate node. Its pods go to other nodes, with a replacement for any that do
-# not fit; or all to a replacement in its zone; or in another; or the first, for two nodes at once.
+# not fit; or all to a replacement in its zone; or in another; or, with other nodes' pods, to one.
 MOVE_KINDS: Final = ("shed", "swap", "cross", "merge")
 SHED, SWAP, CROSS, MERGE = range(len(MOVE_KINDS))
 CANDIDATES: Final = 6
+MOST_MERGED: Final = 8
 MOVES: Final = CANDIDATES * len(MOVE_KINDS)
 
 # Bits of `eligible`.

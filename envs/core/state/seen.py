@@ -5,6 +5,7 @@ Their figures are float32, so that features can read a record as a row of number
 
 import numpy as np
 
+from zonewise.envs.core.state.codes import MOST_MERGED
 from zonewise.envs.core.state.records import SMALL, record
 
 _SEEN = np.float32
@@ -94,15 +95,14 @@ SUBNET_SITUATION = record(
     starved_pods=_SEEN,
 )
 
-# One way to retire a node or two. Sums are in USD an hour, and changes are after less before.
+# One way to retire some nodes. Sums are in USD an hour, and changes are after less before.
 MOVE = record(
-    node=SMALL,
-    partner=SMALL,  # a second node that goes with it, or NONE
+    count=SMALL,  # of `nodes`
     subnet=SMALL,  # of the replacement, or NONE
     option=SMALL,
     one=_SEEN,
     replaces=_SEEN,
-    merges=_SEEN,
+    merges=_SEEN,  # the log, to base 2, of their number
     crosses=_SEEN,  # to another zone
     price=_SEEN,  # of the nodes that go
     old_share=_SEEN,  # their vCPU, over a zone's even share of the demand
@@ -131,4 +131,5 @@ MOVE = record(
     address_share=_SEEN,  # of its subnet's free addresses, once it is full
     zone_share=_SEEN,  # its vCPU, over a zone's even share of the demand
     restlessness=_SEEN,  # what evictions by moves have lately cost, as a share of the pool's bill
+    nodes=(SMALL, MOST_MERGED),
 )
