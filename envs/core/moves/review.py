@@ -11,6 +11,7 @@ from zonewise.envs.core.state.codes import MOVE_KINDS, NONE
 REVIEW_SECONDS = 300
 NODES_A_REVIEW = 12  # in a larger pool, a node that was passed over gives the others their turn
 LONGEST_REST_SECONDS = 3600
+NEVER_RESTED = 2  # the most wasteful candidates, which go as soon as there is room for their pods
 
 
 @rule
@@ -53,7 +54,7 @@ def pass_over(c: State) -> bool:
     clock = c.clock
     rest = c.pools[clock.pool].nodes // NODES_A_REVIEW * REVIEW_SECONDS
     until = clock.tick + 1 + ticks_in(c.settings, min(rest, LONGEST_REST_SECONDS))
-    for i in range(clock.candidates):
+    for i in range(NEVER_RESTED * (clock.tick > 0), clock.candidates):
         c.nodes[c.moves[i * len(MOVE_KINDS)].nodes[0]].next_review = until
     return bool(clock.tick > 0 or clock.candidates == 0)
 
