@@ -89,7 +89,7 @@ weights:
   gate tilt review: -0.289
   move: 1.654
   move replaces: -0.519
-  move merges: -0.027
+  move merges: 0.2
   move crosses: -0.471
   move old_share: 0.08
   move settled: 0.417
@@ -101,7 +101,7 @@ weights:
   move evictions: -2.023
   move slow_drain: -0.46
   move saving: 4.988
-  move room: 2.243
+  move room: 3.5
   move tightening: -1.803
   move shortfall: -2.582
   move replica_imbalance: -2.045

@@ -57,21 +57,38 @@ LEVERS = (
     ("move room",),
     ("move evictions", "move evicted"),
     ("move replica_imbalance", "move pool_imbalance"),
+    ("move skew", "move unevenness"),
+    ("move saving",),
+    ("move shortfall", "move tightening"),
+    ("move replaces",),
+    ("move merges",),
+    ("move restless",),
+    ("move spilled",),
+    ("move new_share",),
+    ("move recent_waiting",),
+    ("move dearness",),
+    ("rank zone_share",),
 )
 SPREAD = 1.8  # of the changes, in steps of the directions
 RIDGE = 0.03  # keeps a trait that hardly varies from getting a steep slope
 
 
 class Search:
-    """Each update tries opposite changes on the same worlds, and moves towards the better."""
+    """Each update tries opposite changes on the same worlds, and moves towards the better.
 
-    def __init__(self, actor: Actor, source: Source, settings: Settings, seed: int) -> None:
+    With a `traitRate` of 0 it moves the levers alone. `linear` keeps to those of the heuristic.
+    """
+
+    def __init__(
+        self, actor: Actor, source: Source, settings: Settings, seed: int, linear: bool = False
+    ) -> None:
         source = settings.worlds_from(source)
         self._actor, self._source, self._settings, self._seed = actor, source, settings, seed
         worlds = source.episodes(self._keys(0))
-        self._directions = SPREAD * directions(
-            actor.prior.numpy(), worlds, _basis(settings.warm_start), settings.fleet
-        )
+        basis = _basis(settings.warm_start)[: None if settings.trait_rate else len(LEVERS)]
+        if linear:
+            basis = basis[~basis[:, ~terms.IS_LINEAR].any(axis=1)]
+        self._directions = SPREAD * directions(actor.prior.numpy(), worlds, basis, settings.fleet)
 
     def update(self, number: int) -> int:
         """The update of this number, from 1. Returns the steps that it took."""

@@ -93,4 +93,5 @@ def directions(weights: Weights, worlds: Sequence[Episode], basis: Weights, flee
     sway = of_launches @ np.tensordot(1 / np.maximum(decisions, 1), moments, 1) @ of_launches.T
     sway += of_moves.T @ of_moves / len(of_moves)
     root = np.linalg.cholesky(sway + np.eye(len(basis)) / LONGEST_STEP**2)
-    return np.asarray(np.linalg.solve(root, basis), np.float32)
+    matters = sway.diagonal() > 0  # or the terms of the other task would drift with the noise
+    return np.asarray(np.linalg.solve(root, basis) * matters[:, None], np.float32)

@@ -1,22 +1,21 @@
 """Tune the `heuristic` baseline: `python -m zonewise.agents.training.tune_heuristic OUT`.
 
-It gets the trainer, the clusters and the steps that `pretrained` gets, but may move only constant
+It gets the clusters, the surcharges and the steps that `pretrained` gets, but may move only constant
 weights. So what separates the two is the network.
 """
 
 from itertools import compress
 from pathlib import Path
 
-import torch
+import numpy as np
 import typer
 import yaml
-from stable_baselines3.common.logger import Logger
 
 from zonewise.agents.policies import terms
 from zonewise.agents.policies.heuristic import TUNED
-from zonewise.agents.training.learner import Learner
 from zonewise.agents.training.network import Actor
-from zonewise.agents.training.ppo import make_ppo
+from zonewise.agents.training.ppo import make_actor
+from zonewise.agents.training.search import Search
 from zonewise.agents.training.settings import read_settings
 from zonewise.configs import CONFIGS
 from zonewise.envs.files.documents import read_yaml
@@ -25,26 +24,20 @@ from zonewise.envs.observation import FEATURE_VERSION
 from zonewise.envs.source import Source
 
 FAMILIES = ("random", "random", "random-teams")
-STRIDE = 6  # times the network's steps, whose many weights each move a term's
 
 
-def tune(out: Path, steps: int = 6_000_000, seed: int = 100) -> None:
-    """Go on from the shipped weights. A new term starts at 0."""
-    settings = read_settings(CONFIGS / "pretraining.yaml")
-    model = make_ppo(Source.open(FAMILIES), settings, seed)
-    model.set_logger(Logger(None, []))
-    learner, done = Learner(model), read_yaml(TUNED)["steps"]
-    actor, mean = learner.networks.actor, learner.average
-    assert isinstance(actor, Actor) and isinstance(mean, Actor)
-    constants = actor.requires_grad_(False).linear.bias.requires_grad_(True)
-    strides = torch.tensor(terms.IS_LINEAR * STRIDE)
-    while model.num_timesteps < steps:
-        before = constants.detach().clone()
-        learner.update(model, settings)
-        constants.detach().copy_(before + strides * (constants.detach() - before))
-        learner.update_average(settings.average)
-        _write(out, (mean.prior + mean.linear.bias).tolist(), done + model.num_timesteps)
-        print(f"{model.num_timesteps:,} of {steps:,} steps", flush=True)
+def tune(out: Path, steps: int = 12_000_000, seed: int = 100) -> None:
+    """Go on from the shipped weights, by the search that ends `make pretrained`."""
+    settings = read_settings(CONFIGS / "pretraining-search.yaml")
+    actor, done = make_actor(settings), read_yaml(TUNED)["steps"]
+    assert isinstance(actor, Actor)
+    search = Search(actor, Source.open(FAMILIES), settings, seed, linear=True)
+    taken, tried = 0, []
+    while taken < steps:
+        taken += search.update(len(tried) + 1)
+        tried.append((actor.prior + actor.linear.bias).detach().numpy())
+        _write(out, np.mean(tried[len(tried) // 2 :], axis=0).tolist(), done + taken)
+        print(f"{taken:,} of {steps:,} steps", flush=True)
 
 
 def _write(out: Path, weights: list[float], steps: int) -> None:
