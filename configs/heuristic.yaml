@@ -1,39 +1,39 @@
 # Written by `python -m zonewise.agents.training.tune_heuristic`.
 featureVersion: 2
-steps: 6045696
+steps: 15181172
 weights:
-  rank zone_address_pressure: -1.57
-  rank zone_vcpu: -1.703
-  rank zone_cluster_vcpu: 1.001
-  rank zone_headroom: -0.485
-  rank zone_lacking: -0.034
-  rank zone_crowding: -1.16
+  rank zone_address_pressure: -2.05
+  rank zone_vcpu: -1.636
+  rank zone_cluster_vcpu: 0.962
+  rank zone_headroom: -0.298
+  rank zone_lacking: -0.021
+  rank zone_crowding: -0.721
   rank zone_leading: 0.94
-  rank zone_trailing: 0.126
-  rank hints_at_stake: -0.179
+  rank zone_trailing: 0.078
+  rank hints_at_stake: 0.754
   rank free_addresses: 0.623
   rank emptiest_in_zone: 1.837
   rank subnet_starved: -0.722
-  rank spot: 1.878
-  rank size: 0.701
-  rank small: -0.42
+  rank spot: 2.219
+  rank size: 0.957
+  rank small: -0.026
   rank grain: 0.921
-  rank zone_share: -0.85
+  rank zone_share: -0.989
   rank reach: -1.039
   rank memory_rich: -0.389
   rank cpu_rich: 0.419
-  rank relief: 0.036
-  rank capacity_premium: -6.612
-  rank fit_premium: -0.352
-  rank covered: 1.688
-  rank uneven: -3.707
-  rank spare: -2.425
-  rank tilt: -3.905
-  rank overfill: -1.442
-  rank risk: -0.529
-  rank trouble: -1.611
-  rank address_cost: -3.105
-  rank address_share: 0.052
+  rank relief: -0.295
+  rank capacity_premium: -7.396
+  rank fit_premium: -0.165
+  rank covered: 2.193
+  rank uneven: -4.528
+  rank spare: -2.819
+  rank tilt: -3.752
+  rank overfill: -1.761
+  rank risk: -0.352
+  rank trouble: -1.072
+  rank address_cost: -4.055
+  rank address_share: 0.068
   rank starves: -2.7
   rank fit_premium replace: -2.968
   rank size replace: -0.91
@@ -61,7 +61,7 @@ weights:
   gate risk replace: -0.878
   gate starves replace: 0.382
   gate spot replace: 0.857
-  gate review: -1.729
+  gate review: -1.313
   gate headroom review: -0.937
   gate trend review: -0.012
   gate above_usual review: 0.792
@@ -87,27 +87,27 @@ weights:
   gate capacity_premium review: -0.043
   gate zone_share review: -0.619
   gate tilt review: -0.289
-  move: 1.654
-  move replaces: -0.519
-  move merges: 0.2
+  move: 1.838
+  move replaces: -0.952
+  move merges: 0.183
   move crosses: -0.471
   move old_share: 0.08
   move settled: 0.417
   move load: -0.395
-  move spilled: -0.594
+  move spilled: -1.408
   move starved_share: 3.095
   move stranding: -0.596
-  move evicted: -2.509
-  move evictions: -2.023
+  move evicted: -1.761
+  move evictions: -1.42
   move slow_drain: -0.46
-  move saving: 4.988
-  move room: 3.5
-  move tightening: -1.803
-  move shortfall: -2.582
-  move replica_imbalance: -2.045
-  move pool_imbalance: -2.591
-  move unevenness: -0.143
-  move skew: -0.617
+  move saving: 6.111
+  move room: 3.88
+  move tightening: -1.941
+  move shortfall: -2.78
+  move replica_imbalance: -2.28
+  move pool_imbalance: -2.889
+  move unevenness: -0.346
+  move skew: -1.492
   move thinning: 0.25
   move traffic: -1.801
   move hint_skew: -1.143
@@ -115,7 +115,9 @@ weights:
   move added_risk: -1.734
   move new_trouble: -0.273
   move new_addresses: -1.569
-  move new_share: 0.028
+  move new_share: 0.776
+  move restless: -1.417
+  move short_lived: -0.8
   move trend: -1.571
   move above_usual: -0.078
   move below_peak: -0.079
@@ -132,5 +134,6 @@ weights:
   move karpenter_rule: 0.051
   move history: 0.116
   move fleet_premium: 0.106
-  move restless: -0.9
-  move short_lived: -0.8
+  move busy: 0.0
+  move recent_waiting: -0.444
+  move dearness: -0.195

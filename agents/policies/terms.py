@@ -31,7 +31,7 @@ def _terms(stage: str, **features_by_factor: str) -> tuple[tuple[str, str, str],
 
 _LAUNCH_GROUPS = ("zones", "subnets", "options", "offerings")
 _OF_LAUNCH = [name for group in _LAUNCH_GROUPS for name in FEATURES[group]]
-_OF_POOL = [*FEATURES["pool"], *FEATURES["outlook"], "one"]
+OF_POOL = [*FEATURES["pool"], *FEATURES["outlook"], "one"]
 
 # A term is a stage, a feature, and a feature of the pool that multiplies it. Its name is those
 # words less any `one`: `gate review` is the gate's constant at a review.
@@ -84,13 +84,13 @@ THRESHOLDS = np.array([0, 3, 3], "f4")  # so that the last two stay shut until t
 NAMES = tuple(" ".join(word for word in term if word != "one") for term in TERMS)
 IS_GATE = np.array([stage in GATES for stage, _, _ in _LAUNCH_TERMS])
 
-_FEATURE = np.array([[*_OF_LAUNCH, *_OF_POOL].index(feature) for _, feature, _ in _LAUNCH_TERMS])
-_FACTOR = np.array([_OF_POOL.index(factor) for _, _, factor in _LAUNCH_TERMS])
+_FEATURE = np.array([[*_OF_LAUNCH, *OF_POOL].index(feature) for _, feature, _ in _LAUNCH_TERMS])
+_FACTOR = np.array([OF_POOL.index(factor) for _, _, factor in _LAUNCH_TERMS])
 _TO_RANK = ((_FEATURE[:, None] == np.arange(len(_OF_LAUNCH))) & ~IS_GATE[:, None]).astype("f4")
 TO_GATES = np.array([[stage == each for each in GATES] for stage, _, _ in _LAUNCH_TERMS], "f4")
 _SPANS = list(pairwise(accumulate((len(FEATURES[group]) for group in _LAUNCH_GROUPS), initial=0)))
 _MOVE_FEATURE = np.array([FEATURES["moves"].index(feature) for _, feature, _ in _MOVE_TERMS])
-_MOVE_FACTOR = np.array([_OF_POOL.index(factor) for _, _, factor in _MOVE_TERMS])
+_MOVE_FACTOR = np.array([OF_POOL.index(factor) for _, _, factor in _MOVE_TERMS])
 _TO_MOVE = np.eye(len(FEATURES["moves"]), dtype="f4")[_MOVE_FEATURE]
 
 
@@ -99,14 +99,14 @@ def stages(xp: Any, seen: Features, legal: Array, weights: Array) -> tuple[Array
     launches = rank(xp, seen, legal, weights[..., :FIRST_MOVE])
     moves = launches[:, :0]
     if "moves" in seen:
-        factors = weights[..., FIRST_MOVE:] * _pool(xp, seen)[:, xp.asarray(_MOVE_FACTOR)]
+        factors = weights[..., FIRST_MOVE:] * of_pool(xp, seen)[:, xp.asarray(_MOVE_FACTOR)]
         moves = (seen["moves"] @ (factors @ xp.asarray(_TO_MOVE))[..., None])[..., 0]
         moves = xp.where(legal[:, launches.shape[1] : -1], moves, ILLEGAL)
     return launches, gate(xp, seen, launches, weights[..., :FIRST_MOVE]), moves
 
 
 def rank(xp: Any, seen: Features, legal: Array, weights: Array) -> Array:
-    by_feature = (weights * _pool(xp, seen)[:, xp.asarray(_FACTOR)]) @ xp.asarray(_TO_RANK)
+    by_feature = (weights * of_pool(xp, seen)[:, xp.asarray(_FACTOR)]) @ xp.asarray(_TO_RANK)
     zones, subnets, options, offerings = (by_feature[:, None, start:end] for start, end in _SPANS)
     b, f, z, o = seen["offerings"].shape
     by_zone = (offerings @ seen["offerings"].reshape(b, f, z * o)).reshape(b, z, o)
@@ -134,7 +134,7 @@ def values(xp: Any, seen: Features, launch: Array) -> Array:
     rows, options = xp.arange(launch.shape[0]), seen["options"].shape[2]
     subnet = launch // options
     option = launch - subnet * options  # the ONNX exporter has no remainder by an axis length
-    zone, pool = seen["subnet_zones"][rows, subnet].argmax(1), _pool(xp, seen)
+    zone, pool = seen["subnet_zones"][rows, subnet].argmax(1), of_pool(xp, seen)
     features = [
         seen["zones"][rows, zone],
         seen["subnets"][rows, subnet],
@@ -147,10 +147,10 @@ def values(xp: Any, seen: Features, launch: Array) -> Array:
 
 def move_values(seen: Features, rows: Array, moves: Array) -> Array:
     """(rows, t) the terms of one move in each of some clusters."""
-    return seen["moves"][rows, moves][:, _MOVE_FEATURE] * _pool(np, seen)[rows][:, _MOVE_FACTOR]
+    return seen["moves"][rows, moves][:, _MOVE_FEATURE] * of_pool(np, seen)[rows][:, _MOVE_FACTOR]
 
 
-def _pool(xp: Any, seen: Features) -> Array:
+def of_pool(xp: Any, seen: Features) -> Array:
     pool = seen["pool"]
     outlook = seen.get("outlook", 0 * pool[:, : len(FEATURES["outlook"])])
     return xp.concatenate([pool, outlook, xp.ones_like(pool[:, :1])], 1)

@@ -25,49 +25,43 @@ from zonewise.envs.world.episode import EpisodeKey, Split
 # What tells one cluster from another, and holds for most of an episode. A trial lasts that long,
 # so it can only teach how the weights should depend on these.
 TRAITS = (
-    *("history", "karpenter_rule", "grace", "imbalance_weight", "waiting_weight", "pods"),
-    *("pod_size", "spread", "churn", "address_pressure", "hinted_traffic"),
+    *("history", "grace", "imbalance_weight", "waiting_weight", "pods", "churn", "starved"),
+    *("address_pressure", "only_empty", "recent_waiting", "dearness"),
 )
-_TRAITS = [FEATURES["pool"].index(name) for name in TRAITS]
-# The weights that depend on them, in groups that move together. With a slope for every weight,
-# the noise of so many slopes costs as much as they gain.
-LEVERS = (
+_TRAITS = [terms.OF_POOL.index(name) for name in TRAITS]
+_OF_OUTLOOK = np.array([name in FEATURES["outlook"] for name in TRAITS])
+# Weights in groups that move together. The first differ most from cluster to cluster, and depend on
+# the traits. With a slope for every one, the noise of so many slopes costs as much as they gain.
+SLOPED = (
     ("rank capacity_premium",),
     ("rank fit_premium",),
     ("rank size",),
     ("rank spare",),
-    ("rank covered",),
-    ("rank small",),
-    ("rank relief",),
-    ("rank spot",),
-    ("rank zone_headroom",),
+    ("rank zone_share",),
+    ("rank uneven", "rank overfill"),
+    ("rank zone_address_pressure", "rank address_cost", "rank address_share"),
+    ("gate replace",),
+    ("move",),
+    ("move room",),
+    ("move saving",),
+    ("move evictions", "move evicted"),
+    ("move replica_imbalance", "move pool_imbalance"),
+    ("move shortfall", "move tightening"),
+    ("move replaces",),
+)
+LEVERS = (
+    *SLOPED,
+    *((f"rank {name}",) for name in ("covered", "small", "relief", "spot", "zone_headroom")),
     ("rank hints_at_stake",),
     ("rank zone_vcpu", "rank zone_cluster_vcpu", "rank tilt"),
     ("rank zone_lacking", "rank zone_crowding", "rank zone_trailing"),
-    ("rank uneven", "rank overfill"),
     ("rank risk", "rank trouble"),
-    ("rank zone_address_pressure", "rank address_cost", "rank address_share"),
-    ("gate replace",),
     ("gate quiet replace",),
     ("rank size replace",),
-    ("gate review",),
-    ("renew review",),
-    ("level review",),
-    ("move",),
-    ("move room",),
-    ("move evictions", "move evicted"),
-    ("move replica_imbalance", "move pool_imbalance"),
+    *((f"{gate} review",) for gate in terms.GATES),
     ("move skew", "move unevenness"),
-    ("move saving",),
-    ("move shortfall", "move tightening"),
-    ("move replaces",),
-    ("move merges",),
-    ("move restless",),
-    ("move spilled",),
-    ("move new_share",),
-    ("move recent_waiting",),
-    ("move dearness",),
-    ("rank zone_share",),
+    *((f"move {name}",) for name in ("merges", "restless", "spilled", "new_share", "settled")),
+    *((f"move {name}",) for name in ("recent_waiting", "dearness", "stranding", "short_lived")),
 )
 SPREAD = 1.8  # of the changes, in steps of the directions
 RIDGE = 0.03  # keeps a trait that hardly varies from getting a steep slope
@@ -114,15 +108,18 @@ class Search:
 
     def _move(self, moves: torch.Tensor, pools: torch.Tensor) -> None:
         """Regress the worlds' moves on their traits, and add that line to the actor's."""
-        traits = centred(pools[:, _TRAITS])
+        traits, places = pools[:, _TRAITS], np.array(_TRAITS)
+        traits[:, ~_OF_OUTLOOK] = centred(traits[:, ~_OF_OUTLOOK])
         mean = traits.mean(0)
         deviations, ridge = traits - mean, RIDGE * len(traits) * torch.eye(len(mean))
         slopes = torch.linalg.solve(deviations.T @ deviations + ridge, deviations.T @ moves)
-        steps, levers = torch.tensor(self._directions).double(), len(LEVERS)
+        steps, levers = torch.tensor(self._directions).double(), len(SLOPED)
         slopes = self._settings.trait_rate * slopes[:, :levers] @ steps[:levers]
         shift = self._settings.search_rate * moves.mean(0) @ steps
         with torch.no_grad():
-            self._actor.linear.weight[:, _TRAITS] += slopes.T
+            self._actor.linear.weight[:, places[~_OF_OUTLOOK]] += slopes[~_OF_OUTLOOK].T
+            in_outlook = places[_OF_OUTLOOK] - len(FEATURES["pool"])
+            self._actor.by_outlook.weight[:, in_outlook] += slopes[_OF_OUTLOOK].T
             self._actor.linear.bias.add_(shift - mean @ slopes)
 
     def _keys(self, number: int) -> list[EpisodeKey]:

@@ -12,7 +12,7 @@ from zonewise.agents.policies.on_features import Legal
 from zonewise.agents.policies.rollout import endings, log_excess
 from zonewise.agents.training.settings import Settings
 from zonewise.envs.core.state.codes import REVIEW
-from zonewise.envs.observation import FEATURES, Observation, observe
+from zonewise.envs.observation import Observation, observe
 from zonewise.envs.scoring.measures import measure
 from zonewise.envs.stepping.simulator import Simulator
 from zonewise.envs.view import Scores, best_legal
@@ -32,7 +32,7 @@ SHARES = np.array([1, 0.3, 0.3])  # how much the ranking counts at each kind of 
 
 class Trials(NamedTuple):
     log_excess: Reals  # (worlds, changes)
-    pools: Reals  # (worlds, features) the pool's features, as a mean over the reviews
+    pools: Reals  # (worlds, features) those of the pool and its outlook, as a mean over the reviews
     steps: int
 
 
@@ -41,12 +41,12 @@ def try_changes(
 ) -> Trials:
     """Play each world once with each of its (worlds, changes, terms) added to the weights."""
     copies, added = changes.shape[1], changes.reshape(-1, changes.shape[2])
-    sums, reviews = np.zeros((len(added), len(FEATURES["pool"]))), np.zeros(len(added))
+    sums, reviews = np.zeros((len(added), len(terms.OF_POOL))), np.zeros(len(added))
 
     def act(simulator: Simulator, running: NDArray[np.intp]) -> NDArray[np.int64]:
         seen, legal = observe(simulator.view), simulator.view.legal
         reviewing = simulator.state.clock["stage"] == REVIEW
-        sums[running[reviewing]] += seen["pool"][reviewing]
+        sums[running[reviewing]] += terms.of_pool(np, seen)[reviewing]
         reviews[running] += reviewing
         return best_legal(score(seen, legal, added[running]), legal)
 
@@ -93,5 +93,5 @@ def directions(weights: Weights, worlds: Sequence[Episode], basis: Weights, flee
     sway = of_launches @ np.tensordot(1 / np.maximum(decisions, 1), moments, 1) @ of_launches.T
     sway += of_moves.T @ of_moves / len(of_moves)
     root = np.linalg.cholesky(sway + np.eye(len(basis)) / LONGEST_STEP**2)
-    matters = sway.diagonal() > 0  # or the terms of the other task would drift with the noise
+    matters = sway.diagonal() > 1e-6  # or the terms of the other task would drift with the noise
     return np.asarray(np.linalg.solve(root, basis) * matters[:, None], np.float32)

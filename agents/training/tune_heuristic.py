@@ -1,6 +1,6 @@
 """Tune the `heuristic` baseline: `python -m zonewise.agents.training.tune_heuristic OUT`.
 
-It gets the clusters, the surcharges and the steps that `pretrained` gets, but may move only constant
+It gets the clusters, surcharges and steps that `pretrained` gets, but may move only constant
 weights. So what separates the two is the network.
 """
 

@@ -127,7 +127,9 @@ def fit_mean_pods(plan: Blueprint, names: list[str]) -> None:
         own = state.may_use[: len(replicas), p]
         for r in np.flatnonzero(requests[:, own].any(axis=1)):
             has = state.traits[r, p]
-            fitting = np.ceil(has / np.average(requests[r, own], weights=replicas[own]))
+            fitting = np.maximum(
+                has // np.average(requests[r, own], weights=replicas[own]), has > 0
+            )
             # A node without the device still serves the pods that need none.
             most[p] = np.where(
                 (has > 0) | requests[r, own].all(), most[p].clip(max=fitting), most[p]

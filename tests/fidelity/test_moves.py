@@ -65,6 +65,51 @@ def test_two_nodes_merge_where_neither_can_go_or_shrink():
     assert len(after("10m", scenario, Greedy(), {"scaleDown.budget": 1}).nodes) == 2
 
 
+def full_nodes(count, web=None, **scale_down):
+    """Each $0.126 an hour for one pod, where a $0.34 c6i.2xlarge holds six."""
+    web = {"replicas": count, "requests": {"cpu": 1.2, "memory": "1Gi"}} | (web or {})
+    nodes = [{"count": count, "instanceType": "r6i.large", "pods": {"web": 1}}]
+    pools = [{"instanceTypes": ["r6i.large", "c6i.2xlarge"]}]
+    return small(web, nodes=nodes, pools=pools, scaleDown=AT_ONCE | scale_down)
+
+
+def merges_on_offer(scenario):
+    env = gym.make("zonewise/Fleet-v0", scenario=scenario)
+    env.reset(seed=0)
+    view = env.unwrapped.view
+    counts, savings = (each[view.legal_moves] for each in (view.moves.count, view.moves.saving))
+    return dict(zip(counts[counts > 1].tolist(), savings[counts > 1].tolist(), strict=True))
+
+
+def test_as_many_nodes_merge_as_fill_a_large_one_that_no_pair_would_pay_for():
+    assert merges_on_offer(full_nodes(60)) == {6: pytest.approx(6 * 0.126 - 0.34)}
+    assert after("1h", full_nodes(60), Greedy()).running() == 60
+
+
+def test_a_merge_keeps_to_the_budget_to_anti_affinity_and_to_a_share_of_its_zone():
+    assert merges_on_offer(full_nodes(60, budget=4)) == {4: pytest.approx(4 * 0.126 - 0.34)}
+    assert not merges_on_offer(full_nodes(60, {"antiAffinity": ["kubernetes.io/hostname"]}))
+    assert max(merges_on_offer(full_nodes(32))) == 4  # 0.4 of 32 pods over three zones
+
+
+def test_a_node_whose_disk_is_spoken_for_has_no_headroom():
+    def seen(disk):
+        web = {"replicas": 2, "requests": {"cpu": 0.1, "ephemeral-storage": disk}}
+        pools = [{"disks": [{"size": "20Gi"}]}]
+        env = gym.make(
+            "zonewise/Fleet-v0", scenario=small(web, nodes=[{"pods": {"web": 2}}], pools=pools)
+        )
+        env.reset(seed=0)
+        pool = env.unwrapped.view.pool
+        return [
+            round(float(each[0] / pool.wanted_value[0]), 3)
+            for each in (pool.capacity, pool.headroom)
+        ]
+
+    assert seen("8Gi") == [1, 0]
+    assert seen("4Gi") == [2, 1]
+
+
 def test_a_move_across_zones_states_the_imbalance_that_it_removes():
     scenario = small({"replicas": 9}, nodes=[{"count": 3, "pods": {"web": 3}}], scaleDown=AT_ONCE)
     env = gym.make("zonewise/Fleet-v0", scenario=scenario)
