@@ -42,16 +42,24 @@ def list_candidates(c: State, p: int, budget: int) -> int:
 
 
 @small_rule
+def crowding_cost(c: State, w: int, n: int) -> float:
+    """USD an hour of imbalance that taking a node's replicas out of their zone could save."""
+    workload, seen = c.workloads[w], c.situation
+    is_ahead = (c.replicas[w, c.nodes[n].zone].bound - 1) * seen.zones >= workload.bound
+    pods = min(c.placed[w, n].count, workload.surplus) * is_ahead
+    return float(pods * workload.price * seen.imbalance_weight)
+
+
+@small_rule
 def _promise(c: State, n: int) -> float:
     """Less for what its pods would cost, packed on the best offering, and more for crowding."""
     node, seen = c.nodes[n], c.situation
     cost = 0.0
     for w in c.residents[n, : node.residents]:
         workload, pods = c.workloads[w], c.placed[w, n].count
-        is_ahead = (c.replicas[w, node.zone].bound - 1) * seen.zones >= workload.bound
         cost += pods * workload.price * c.clock.unit_price
         cost += pods * eviction_cost(workload) / PAYBACK_HOURS
-        cost -= min(pods, workload.surplus) * is_ahead * workload.price * seen.imbalance_weight
+        cost -= crowding_cost(c, w, n)
     zone = c.zone_situation[node.zone]
     lead = min(max(zone.vcpu - zone.even_vcpu, 0), node.vcpu * 1e-3)
     cost -= lead * c.settings.vcpu_price * seen.imbalance_weight / 2

@@ -6,7 +6,7 @@ A large node often costs a tenth less for each pod than small ones, and no singl
 from zonewise.envs.core.compiler.jit import rule, small_rule
 from zonewise.envs.core.kubernetes.placement import host_limit
 from zonewise.envs.core.kubernetes.pods import eviction_cost
-from zonewise.envs.core.moves.candidates import FIRST, PAYBACK_HOURS
+from zonewise.envs.core.moves.candidates import FIRST, PAYBACK_HOURS, crowding_cost
 from zonewise.envs.core.moves.replacements import cost_of_keeping, least_cost
 from zonewise.envs.core.state.arrays import State
 from zonewise.envs.core.state.codes import MOST_MERGED, NEVER
@@ -36,6 +36,7 @@ def list_partners(c: State, p: int, i: int, listed: int, most: int) -> int:
             workload, pods = c.workloads[w], c.placed[w, n].count
             cpu, memory = cpu + pods * workload.cpu, memory + pods * workload.memory
             kept -= pods * eviction_cost(workload) / PAYBACK_HOURS
+            kept -= crowding_cost(c, w, n)  # which a large node is seldom drained to put right
         if count > 2 and cpu > largest:
             break
         gain = kept - least_cost(c, p, zone, cpu, memory) if count > 1 else 0.0
