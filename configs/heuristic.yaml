@@ -1,39 +1,39 @@
 # Written by `python -m zonewise.agents.training.tune_heuristic`.
 featureVersion: 2
-steps: 33308016
+steps: 42334286
 weights:
-  rank zone_address_pressure: -1.645
-  rank zone_vcpu: -1.431
-  rank zone_cluster_vcpu: 0.842
-  rank zone_headroom: -1.2
-  rank zone_lacking: -0.017
-  rank zone_crowding: -0.574
+  rank zone_address_pressure: -1.435
+  rank zone_vcpu: -1.269
+  rank zone_cluster_vcpu: 0.747
+  rank zone_headroom: -1.463
+  rank zone_lacking: -0.003
+  rank zone_crowding: -0.115
   rank zone_leading: 0.94
-  rank zone_trailing: 0.062
-  rank hints_at_stake: 2.041
+  rank zone_trailing: 0.012
+  rank hints_at_stake: 2.407
   rank free_addresses: 0.623
   rank emptiest_in_zone: 1.837
   rank subnet_starved: -0.722
-  rank spot: 1.24
-  rank size: 0.949
-  rank small: -0.108
+  rank spot: 0.646
+  rank size: 1.397
+  rank small: -0.605
   rank grain: 0.921
-  rank zone_share: -1.209
+  rank zone_share: -1.052
   rank reach: -1.039
   rank memory_rich: -0.389
   rank cpu_rich: 0.419
-  rank relief: 0.401
-  rank capacity_premium: -9.41
-  rank fit_premium: -0.14
-  rank covered: 3.389
-  rank uneven: -5.522
-  rank spare: -3.103
-  rank tilt: -3.283
-  rank overfill: -2.148
-  rank risk: -0.763
-  rank trouble: -2.323
-  rank address_cost: -3.252
-  rank address_share: 0.054
+  rank relief: -0.384
+  rank capacity_premium: -9.543
+  rank fit_premium: -0.555
+  rank covered: 3.789
+  rank uneven: -5.832
+  rank spare: -3.536
+  rank tilt: -2.911
+  rank overfill: -2.269
+  rank risk: -0.846
+  rank trouble: -2.575
+  rank address_cost: -2.836
+  rank address_share: 0.047
   rank starves: -2.7
   rank fit_premium replace: -2.968
   rank size replace: -0.91
@@ -61,7 +61,7 @@ weights:
   gate risk replace: -0.878
   gate starves replace: 0.382
   gate spot replace: 0.857
-  gate review: -1.662
+  gate review: -1.558
   gate headroom review: -0.937
   gate trend review: -0.012
   gate above_usual review: 0.792
@@ -87,27 +87,27 @@ weights:
   gate capacity_premium review: -0.043
   gate zone_share review: -0.619
   gate tilt review: -0.289
-  move: 1.669
-  move replaces: -0.976
-  move merges: -0.013
+  move: 2.957
+  move replaces: -0.985
+  move merges: 0.238
   move crosses: -0.471
   move old_share: 0.08
-  move settled: 1.206
+  move settled: 1.221
   move load: -0.395
-  move spilled: -1.945
+  move spilled: -1.527
   move starved_share: 3.095
-  move stranding: -0.745
-  move evicted: -2.699
-  move evictions: -2.177
+  move stranding: -0.538
+  move evicted: -2.279
+  move evictions: -1.838
   move slow_drain: -0.46
-  move saving: 7.943
-  move room: 4.431
-  move tightening: -2.915
-  move shortfall: -4.175
-  move replica_imbalance: -5.24
-  move pool_imbalance: -4.666
-  move unevenness: -0.547
-  move skew: -2.36
+  move saving: 8.271
+  move room: 4.38
+  move tightening: -3.067
+  move shortfall: -4.393
+  move replica_imbalance: -5.276
+  move pool_imbalance: -4.698
+  move unevenness: -0.465
+  move skew: -2.008
   move thinning: 0.25
   move traffic: -1.801
   move hint_skew: -1.143
@@ -115,9 +115,9 @@ weights:
   move added_risk: -1.734
   move new_trouble: -0.273
   move new_addresses: -1.569
-  move new_share: 1.794
-  move restless: -2.126
-  move short_lived: -1.327
+  move new_share: 1.288
+  move restless: -1.315
+  move short_lived: -0.787
   move trend: -1.571
   move above_usual: -0.078
   move below_peak: -0.079
@@ -126,7 +126,7 @@ weights:
   move rolling: -0.891
   move booting: -0.061
   move headroom: 0.02
-  move pods: 0.125
+  move pods: -0.575
   move nodes: 0.146
   move waiting_weight: 0.098
   move imbalance_weight: -0.119
@@ -135,5 +135,5 @@ weights:
   move history: 0.116
   move fleet_premium: 0.106
   move busy: 0.0
-  move recent_waiting: -0.749
-  move dearness: -0.59
+  move recent_waiting: -0.776
+  move dearness: -0.365

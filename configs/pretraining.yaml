@@ -1,9 +1,13 @@
-# What `make pretrained` changes in the recipe. The heuristic is tuned with the same.
-# Near its best the total hardly changes as evictions trade against the bill, so the surcharges
-# choose the point: fewer evictions than Karpenter, and less waiting, before the last of imbalance.
-surcharges: {evictions: 0.0005, waiting: 0.25, imbalance: 0.1, unused_launches: 0.02}
-worlds: 48
-rolloutSteps: 192
-creditHours: 4
-validationEpisodes: 120
-validateEvery: 1000
+# What `make pretrained` changes in the recipe. The heuristic is tuned with the same surcharges.
+# Near its best the total hardly changes as its parts trade against each other, so they choose the
+# point: the bill and waiting come before evictions.
+surcharges: {bill: 0.2, waiting: 0.75, imbalance: 0.25, unused_launches: 0.02}
+worlds: 32
+twins: 6
+rolloutSteps: 384
+batchSize: 4096
+learningRate: 0.0005
+creditHours: 10         # with 4, it unlearns the replacements that pay back slowly
+launchSharpness: 8
+validationEpisodes: 300
+validateEvery: 48

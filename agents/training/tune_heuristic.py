@@ -1,7 +1,7 @@
 """Tune the `heuristic` baseline: `python -m zonewise.agents.training.tune_heuristic OUT`.
 
-It gets the clusters, surcharges and steps that `pretrained` gets, but may move only constant
-weights. So what separates the two is the network.
+It gets the clusters and surcharges that `pretrained` gets, but may move only constant weights. It
+is tuned by whole episodes, which finds better constants than PPO does.
 """
 
 from itertools import compress
@@ -24,11 +24,12 @@ from zonewise.envs.observation import FEATURE_VERSION
 from zonewise.envs.source import Source
 
 FAMILIES = ("random", "random", "random-teams")
+SEARCH = {"method": "search", "worlds": 48, "twins": 3, "traitRate": 0}
 
 
-def tune(out: Path, steps: int = 12_000_000, seed: int = 100) -> None:
-    """Go on from the shipped weights, by the search that ends `make pretrained`."""
-    settings = read_settings(CONFIGS / "pretraining-search.yaml")
+def tune(out: Path, steps: int = 9_000_000, seed: int = 100) -> None:
+    """Go on from the shipped weights, and write the mean of the later half of the updates."""
+    settings = read_settings(CONFIGS / "pretraining.yaml", SEARCH)
     actor, done = make_actor(settings), read_yaml(TUNED)["steps"]
     assert isinstance(actor, Actor)
     search = Search(actor, Source.open(FAMILIES), settings, seed, linear=True)

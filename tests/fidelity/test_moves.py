@@ -19,16 +19,19 @@ LARGE = 0.096  # USD an hour for an m6i.large, which is half an m6i.xlarge
 
 
 class Greedy(Policy):
-    """The move with most of `field`, if any has more than `above`. It launches nothing."""
+    """The move with most of `field`, if any has more than `above`. If `launching`, it does that first."""
 
     role = ALL_MOVES
 
-    def __init__(self, field="saving", sign=1, above=0.0):
-        self.field, self.sign, self.above = field, sign, above
+    def __init__(self, field="saving", sign=1, above=0.0, launching=False):
+        self.field, self.sign, self.above, self.launching = field, sign, above, launching
 
     def scores(self, view):
         moves = self.sign * getattr(view.moves, self.field)
-        return view.scores(np.full(view.legal_launches.shape, -np.inf), self.above, moves - 1e-6)
+        launches = np.where(
+            self.launching & (view.offerings.pods > 0), view.offerings.pods, -np.inf
+        )
+        return view.scores(view.by_subnet(launches), self.above, moves - 1e-6)
 
 
 def one_pod_each(nodes=6, workload=None, pool=None, node=None, **scale_down):
@@ -63,6 +66,28 @@ def test_two_nodes_merge_where_neither_can_go_or_shrink():
     scenario = small(web, nodes=nodes, pools=pools, scaleDown=AT_ONCE)
     assert after("10m", scenario, Greedy()).types == {"c6i.xlarge": 1}
     assert len(after("10m", scenario, Greedy(), {"scaleDown.budget": 1}).nodes) == 2
+
+
+def test_a_node_is_swapped_for_one_as_large_and_a_tenth_cheaper():
+    web = {"replicas": 1, "requests": {"cpu": 1.5, "memory": "1Gi"}}
+    nodes = [{"instanceType": "m6i.large", "pods": {"web": 1}}]
+    scenario = small(web, nodes=nodes, pools=[{"instanceTypes": ["m6i.large", "c6i.large"]}])
+    assert after("1h", scenario, Greedy()).types == {"c6i.large": 1}
+
+
+def test_a_leaving_pod_leaves_another_node_in_flight_to_the_pods_that_it_is_for():
+    old = {"name": "old", "replicas": 1, "requests": {"cpu": 1.7, "memory": "1Gi"}}
+    new = {"name": "new", "replicas": 30, "requests": {"cpu": 0.05, "memory": "32Mi"}}
+    nodes = [
+        {
+            "instanceType": "m6i.large",
+            "pods": {"old": 1},
+            "allocatable": {"cpu": 1.7, "memory": "7Gi", "pods": 29},
+        }
+    ]
+    pools = [{"instanceTypes": ["m6i.large", "c6a.large", "c8i-flex.large"], "bootTime": "3m"}]
+    scenario = small(old, new, nodes=nodes, pools=pools, scaleDown=AT_ONCE, version=2)
+    assert after("2m", scenario, Greedy(launching=True)).measures["launches"] == 2
 
 
 def full_nodes(count, web=None, **scale_down):

@@ -52,12 +52,27 @@ def plan_pending(c: State) -> None:
                 while members and workload.unplaced > 0:
                     n, members = take_first(word, members)
                     plan_onto(c, w, n)
+            if may_leave:
+                _plan_onto_replacements(c, w)
     for word in range(words(c) if c.clock.queued > 0 else 0):
         members = c.sets[word].watched
         while members:
             n, members = take_first(word, members)
             if FAILING <= c.nodes[n].phase <= BOOTING:
                 fill(c, n, False)
+
+
+@small_rule
+def _plan_onto_replacements(c: State, w: int) -> None:
+    """Or a leaving pod would take the room of a node that was launched for others."""
+    workload = c.workloads[w]
+    for word in range(words(c)):
+        members = c.sets[word].closed & c.hosts[word, w]
+        while members:
+            n, members = take_first(word, members)
+            new, pods = c.nodes[n].replacement, c.placed[w, n].count
+            if new != NONE:
+                workload.on_booting += plan_onto(c, w, new, pods)
 
 
 @rule

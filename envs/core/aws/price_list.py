@@ -93,6 +93,12 @@ def mean_pods_on(node: Record, pod: tuple[float, float]) -> float:
     return mean_pods(pod, node.cpu, node.memory, min(node.max_pods, node.most_mean_pods))
 
 
+@small_rule
+def unstranded(pods: float) -> float:
+    """On average half a pod's room is stranded, which counts against small nodes."""
+    return max(pods - 0.5, pods / 2)
+
+
 @rule
 @wide
 def describe_offerings(c: State, p: int, decision: int) -> None:
@@ -109,8 +115,7 @@ def describe_offerings(c: State, p: int, decision: int) -> None:
         for o in range(len(full) if c.settings.resources else 0):
             full[o] = min(full[o], template_at(c, p, z, o).most_mean_pods)
         for o in range(len(full)):
-            # On average half a pod's room is stranded, which counts against small nodes.
-            capacity[o] = max(mean_value * max(full[o] - 0.5, full[o] / 2), value[o])
+            capacity[o] = max(mean_value * unstranded(full[o]), value[o])
             changed |= np.int32(full[o]) != c.full_pods[z, o]
         for o in range(len(full) if changed else 0):
             if int(full[o]) != c.full_pods[z, o]:

@@ -2,7 +2,7 @@
 
 import math
 
-from zonewise.envs.core.aws.price_list import mean_pod, mean_pods_on
+from zonewise.envs.core.aws.price_list import mean_pod, mean_pods_on, unstranded
 from zonewise.envs.core.compiler.jit import rule, small_rule
 from zonewise.envs.core.kubernetes.balance import replicas_over, vcpu_over
 from zonewise.envs.core.kubernetes.placement import resource_room
@@ -77,7 +77,7 @@ def _describe_leaving(c: State, p: int, m: int) -> None:
         node = c.nodes[move.nodes[i]]
         move.price += node.price
         move.old_share += node.vcpu * 1e-3 * c.situation.zones / c.situation.wanted_vcpu
-        move.room -= mean_value * mean_pods_on(node, pod)
+        move.room -= mean_value * unstranded(mean_pods_on(node, pod))
         move.risk -= node.price * reclaim_rate(c.offerings[node.zone, node.option].risk)
         move.to_spot -= node.price * (node.option % 2 == SPOT)
         move.starved_pods += node.starved

@@ -1,7 +1,7 @@
 """What each offering would cost as a replacement, and the cheapest that takes some pods."""
 
 from zonewise.envs.core.autoscalers.offerings import queued_requests, takes_queue
-from zonewise.envs.core.aws.price_list import mean_pod, mean_pods_on
+from zonewise.envs.core.aws.price_list import mean_pod, mean_pods_on, unstranded
 from zonewise.envs.core.compiler.jit import rule, small_rule, wide
 from zonewise.envs.core.moves.effects import (
     reclaim_rate,
@@ -100,7 +100,11 @@ def least_cost(c: State, p: int, z: int, cpu: int, memory: int) -> float:
 def cost_of_keeping(c: State, p: int, n: int) -> float:
     """A node, on the scale of `cost_of`."""
     seen = c.situation
-    capacity = mean_pods_on(c.nodes[n], mean_pod(c.pools[p])) * seen.wanted_value / seen.wanted_pods
+    capacity = (
+        unstranded(mean_pods_on(c.nodes[n], mean_pod(c.pools[p])))
+        * seen.wanted_value
+        / seen.wanted_pods
+    )
     return float(c.nodes[n].price - SPARE_WORTH * c.clock.unit_price * capacity)
 
 
