@@ -148,6 +148,14 @@ def evaluate(o: Options) -> Rows:
         done = zonewise("evaluate", scenario, *_run_options(o, "evaluate", episodes), cores=2)
         detail = "every policy, two cores; memory of the largest process"
         yield _wall_time(f"evaluate {scenario}, {episodes} episodes", done, detail, limit)
+    rows = []
+    for nodes in o.size((100, 1000), ()):
+        options = _run_options(o, "evaluate", 2)
+        done = zonewise("evaluate", _imported(o.scratch, nodes), *options, cores=2)
+        rows.append(_wall_time(f"evaluate an export of {nodes:,} nodes, 2 episodes", done, detail))
+        yield rows[-1]
+    if rows:
+        yield _ratio("Growth in the time of evaluate", rows[1], rows[0], at_most=10)
 
 
 def whatif(o: Options) -> Rows:

@@ -220,20 +220,28 @@ def _mark_legal(c: State, p: int, z: int, decision: int, unplaced: int) -> bool:
 def might_replace(c: State, p: int) -> bool:
     """A quick test that spares most surveys: could any cheaper node take the whole queue?"""
     cpu, memory = queued_requests(c)
-    for z in range(len(c.zones) if cheaper_node_holds(c, p, cpu, memory) else 0):
-        for o in range(len(c.options) if zone_takes_queue(c, z) else 0):
+    for z in range(len(c.zones)):
+        might = zone_takes_queue(c, z) and _zone_has_cheaper(c, p, z, cpu, memory)
+        for o in range(len(c.options) if might else 0):
             if _is_cheaper_and_holds(c, p, z, o, cpu, memory) and takes_queue(c, p, z, o):
                 return True
     return False
 
 
+@small_rule
+def cheaper_node_holds(c: State, p: int, cpu: int, memory: int) -> bool:
+    z = 0
+    while z < len(c.zones) and not _zone_has_cheaper(c, p, z, cpu, memory):
+        z += 1
+    return z < len(c.zones)
+
+
 @rule
 @wide
-def cheaper_node_holds(c: State, p: int, cpu: int, memory: int) -> bool:
+def _zone_has_cheaper(c: State, p: int, z: int, cpu: int, memory: int) -> bool:
     found = False
-    for z in range(len(c.zones)):
-        for o in range(len(c.options)):
-            found |= _is_cheaper_and_holds(c, p, z, o, cpu, memory)
+    for o in range(len(c.options)):
+        found |= _is_cheaper_and_holds(c, p, z, o, cpu, memory)
     return found
 
 
