@@ -12,7 +12,7 @@ import typer
 import yaml
 
 from zonewise.agents.policies import terms
-from zonewise.agents.policies.heuristic import TUNED
+from zonewise.agents.policies.heuristic import TUNED, Weights
 from zonewise.agents.training.network import Actor
 from zonewise.agents.training.ppo import make_actor
 from zonewise.agents.training.search import Search
@@ -33,7 +33,7 @@ def tune(out: Path, steps: int = 9_000_000, seed: int = 100) -> None:
     actor, done = make_actor(settings), read_yaml(TUNED)["steps"]
     assert isinstance(actor, Actor)
     search = Search(actor, Source.open(FAMILIES), settings, seed, linear=True)
-    taken, tried = 0, []
+    taken, tried = 0, list[Weights]()
     while taken < steps:
         taken += search.update(len(tried) + 1)
         tried.append((actor.prior + actor.linear.bias).detach().numpy())

@@ -19,7 +19,7 @@ LARGE = 0.096  # USD an hour for an m6i.large, which is half an m6i.xlarge
 
 
 class Greedy(Policy):
-    """The move with most of `field`, if any has more than `above`. If `launching`, it does that first."""
+    """The move with most of `field`, if any has more than `above`. It launches only if told to."""
 
     role = ALL_MOVES
 
@@ -109,6 +109,10 @@ def merges_on_offer(scenario):
 def test_as_many_nodes_merge_as_fill_a_large_one_that_no_pair_would_pay_for():
     assert merges_on_offer(full_nodes(60)) == {6: pytest.approx(6 * 0.126 - 0.34)}
     assert after("1h", full_nodes(60), Greedy()).running() == 60
+
+
+def test_no_nodes_are_merged_into_the_like_of_one_of_them():
+    assert not merges_on_offer(one_pod_each(node={"subnet": "a"}))
 
 
 def test_a_merge_keeps_to_the_budget_to_anti_affinity_and_to_a_share_of_its_zone():

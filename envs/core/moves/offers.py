@@ -125,5 +125,8 @@ def _choose_replacement(c: State, p: int, m: int, kind: int) -> bool:
                     least, move.subnet, move.option = cost + replicas + pool, s, option
     if least == np.inf:
         return False
-    is_alike = move.option == old.option and c.subnets[move.subnet].zone == old.zone
-    return bool(kind == MERGE or old.starved > 0 or not is_alike)
+    is_alike = False  # to a node that could have stayed. In a merge, it could have taken the rest.
+    for n in move.nodes[: move.count]:
+        in_place = kind == MERGE or c.subnets[move.subnet].zone == old.zone
+        is_alike |= in_place and move.option == c.nodes[n].option
+    return bool(old.starved > 0 or not is_alike)
