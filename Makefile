@@ -51,5 +51,5 @@ wheel-check: install
 
 # Trains the shipped policy from the heuristic.
 pretrained: install
-	$(BIN)/zonewise train random random random-teams --settings configs/pretraining.yaml --steps 14000000 --out runs/pretrained
+	$(BIN)/zonewise train random random random-teams --settings configs/pretraining.yaml --steps 11000000 --out runs/pretrained
 	$(BIN)/zonewise export runs/pretrained --out configs/pretrained.onnx --force

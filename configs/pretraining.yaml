@@ -10,4 +10,4 @@ learningRate: 0.0005
 creditHours: 10         # with 4, it unlearns the replacements that pay back slowly
 launchSharpness: 8
 validationEpisodes: 300
-validateEvery: 48
+validateEvery: 50

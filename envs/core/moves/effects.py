@@ -76,7 +76,7 @@ def _describe_leaving(c: State, p: int, m: int) -> None:
     for i in range(move.count):
         node = c.nodes[move.nodes[i]]
         move.price += node.price
-        move.old_share += node.vcpu * 1e-3 * c.situation.zones / c.situation.wanted_vcpu
+        move.old_share = min(move.old_share + _zone_share(c, node.vcpu * 1e-3), 1)
         move.room -= mean_value * unstranded(mean_pods_on(node, pod))
         move.risk -= node.price * reclaim_rate(c.offerings[node.zone, node.option].risk)
         move.to_spot -= node.price * (node.option % 2 == SPOT)
@@ -100,7 +100,12 @@ def _describe_replacement(c: State, m: int, z: int) -> None:
         move.to_spot += move.price * (move.option % 2 == SPOT)
         move.trouble = fit[TROUBLE]
         move.address_share = fit[FULL_ADDRESSES] / c.subnet_situation[move.subnet].free
-        move.zone_share = fit[VCPU] * c.situation.zones / c.situation.wanted_vcpu
+        move.zone_share = min(_zone_share(c, fit[VCPU]), 1)
+
+
+@small_rule
+def _zone_share(c: State, vcpu: float) -> float:
+    return float(vcpu * c.situation.zones / c.situation.wanted_vcpu)
 
 
 @small_rule

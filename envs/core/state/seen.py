@@ -105,7 +105,7 @@ MOVE = record(
     merges=_SEEN,  # the log, to base 2, of their number
     crosses=_SEEN,  # to another zone
     price=_SEEN,  # of the nodes that go
-    old_share=_SEEN,  # their vCPU, over a zone's even share of the demand
+    old_share=_SEEN,  # their vCPU, over a zone's even share of the demand, and at most 1
     quiet_minutes=_SEEN,  # since a pod last came to or left them
     pods=_SEEN,
     starved_pods=_SEEN,
@@ -129,7 +129,7 @@ MOVE = record(
     risk=_SEEN,  # the change in price, weighted by the spot-capacity signal
     trouble=_SEEN,  # of the replacement's offering
     address_share=_SEEN,  # of its subnet's free addresses, once it is full
-    zone_share=_SEEN,  # its vCPU, over a zone's even share of the demand
+    zone_share=_SEEN,  # the same for it
     restlessness=_SEEN,  # what evictions by moves have lately cost, as a share of the pool's bill
     nodes=(SMALL, MOST_MERGED),
 )

@@ -89,9 +89,9 @@ def test_resuming_the_stored_run_restores_everything_and_goes_on(stored):
     after = stored.read_checkpoint()
     for group in ("actor", "critic", "average"):
         assert_holds(under(group, after), under(group, before))
-    # Adam numbers the weights in order: the actor's 8, then its 6 new ones, and then the critic's.
+    # Adam numbers the weights in order: the actor's 8, then its 8 new ones, and then the critic's.
     for old in range(16):
-        assert_holds(under(f"adam.{old + 6 * (old >= 8)}", after), under(f"adam.{old}", before))
+        assert_holds(under(f"adam.{old + 8 * (old >= 8)}", after), under(f"adam.{old}", before))
 
     stored.set_length(None, 3 * UPDATE)
     progress = train(stored)
