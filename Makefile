@@ -2,6 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 DEMO := runs/demo
+FAMILIES := random random random-teams
 # Where etcd, kubectl and Kubernetes' servers are. This one is filled from conda-forge.
 KUBE_BIN ?= .venv/control-plane/bin
 # A network with only loopback, where the machine allows one.
@@ -49,7 +50,10 @@ soak: install
 wheel-check: install
 	$(BIN)/pytest -m slow tests/slow/test_install.py
 
-# Trains the shipped policy from the heuristic.
+# Trains the shipped policy from the heuristic: by PPO, and then by the search.
 pretrained: install
-	$(BIN)/zonewise train random random random-teams --settings configs/pretraining.yaml --steps 11000000 --out runs/pretrained
+	$(BIN)/zonewise train $(FAMILIES) --settings configs/pretraining.yaml --steps 11000000 --out runs/ppo
+	$(BIN)/zonewise export runs/ppo --out runs/ppo.onnx --force
+	$(BIN)/zonewise train $(FAMILIES) --settings configs/pretraining-search.yaml --steps 16000000 \
+		--from runs/ppo.onnx --out runs/pretrained
 	$(BIN)/zonewise export runs/pretrained --out configs/pretrained.onnx --force

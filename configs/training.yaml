@@ -25,6 +25,7 @@ searchRate: 1.4         # the step of the search, in its weights
 traitRate: 0.5          # and in how they depend on the cluster's traits
 
 average: true           # validate a running mean of the weights, not the latest
+keepBest: true          # false keeps the last instead, as for a run that another goes on from
 validationEpisodes: 96  # fewer for a large cluster or catalogue, down to 20
 validateEvery: 30       # updates
 threads: 1              # processes, in the search

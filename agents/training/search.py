@@ -70,7 +70,7 @@ RIDGE = 0.03  # keeps a trait that hardly varies from getting a steep slope
 class Search:
     """Each update tries opposite changes on the same worlds, and moves towards the better.
 
-    With a `traitRate` of 0 it moves the levers alone. `linear` keeps to those of the heuristic.
+    Of a trained actor it moves the levers alone. `linear` keeps to those of the heuristic.
     """
 
     def __init__(
@@ -79,7 +79,8 @@ class Search:
         source = settings.worlds_from(source)
         self._actor, self._source, self._settings, self._seed = actor, source, settings, seed
         worlds = source.episodes(self._keys(0))
-        basis = _basis(settings.warm_start)[: None if settings.trait_rate else len(LEVERS)]
+        is_trained = settings.warm_start and bool(actor.linear.weight.any())
+        basis = _basis(settings.warm_start)[: len(LEVERS) if linear or is_trained else None]
         if linear:
             basis = basis[~basis[:, ~terms.IS_LINEAR].any(axis=1)]
         self._directions = SPREAD * directions(actor.prior.numpy(), worlds, basis, settings.fleet)

@@ -56,6 +56,7 @@ class Settings(Section):
     search_rate: Positive
     trait_rate: Annotated[float, Field(ge=0)]
     average: bool
+    keep_best: bool = True
     validation_episodes: Several
     validate_every: Several
     threads: Annotated[int, Field(ge=1, le=256)]

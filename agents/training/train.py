@@ -1,5 +1,6 @@
 """The training loop: collect, update, and now and then validate and save."""
 
+import math
 import time
 from collections.abc import Callable
 
@@ -53,7 +54,9 @@ def train(
 
     def validate() -> None:
         if progress.steps not in validation.points:
-            learner.keep_if_best(validation.record(TorchPolicy(learner.average), progress.steps))
+            excess = validation.record(TorchPolicy(learner.average), progress.steps)
+            progress.best_excess = progress.best_excess if settings.keep_best else math.inf
+            learner.keep_if_best(excess)
 
     def save() -> None:
         folder.write_checkpoint(learner.checkpoint() | validation.checkpoint())
