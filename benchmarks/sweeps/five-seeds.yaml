@@ -1,4 +1,4 @@
-# The recipe of `make pretrained`, on `random` alone and for a tenth of its steps.
+# The first stage of `make pretrained`, on `random` alone and for a tenth of its steps.
 version: 1
 seeds: [0, 1, 2, 3, 4]
 scenarios: [random]

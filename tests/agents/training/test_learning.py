@@ -72,6 +72,16 @@ def test_train_export_and_the_report_say_when_the_starting_policy_was_kept(tmp_p
     assert page.index(said) < page.index('id="learning-curve"') < page.index('class="cluster"')
 
 
+@pytest.mark.parametrize(("keep_best", "kept_steps"), [(True, 0), (False, UPDATE)])
+def test_a_policy_that_is_no_better_than_its_start_is_kept_only_if_asked(
+    tmp_path, keep_best, kept_steps
+):
+    folder = RunFolder(tmp_path / "run")
+    settings = read_settings(None, TINY | {"learningRate": 1e-30, "keepBest": keep_best})
+    folder.create(Source.open(SCENARIO), settings, steps=UPDATE)
+    assert train(folder).best_steps == kept_steps
+
+
 def test_a_large_cluster_is_validated_on_enough_episodes():
     settings = read_settings().sized_for(Source.open("large-cluster"))
     assert (settings.validation_episodes, settings.validate_every) == (20, 150)
