@@ -1,5 +1,7 @@
 """Worker processes that end when the command that started them does."""
 
+import atexit
+import gc
 import os
 import threading
 import time
@@ -24,5 +26,6 @@ def _end_with(parent: int) -> None:
             time.sleep(0.2)
         os._exit(1)
 
+    atexit.register(gc.freeze)  # its command waits for it to exit
     if os.name == "posix":  # elsewhere an orphan keeps its parent's id
         threading.Thread(target=watch, daemon=True).start()

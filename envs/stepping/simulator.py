@@ -16,6 +16,7 @@ from zonewise.envs.core import engine
 from zonewise.envs.core.state.arrays import Sizes, State, allocate
 from zonewise.envs.core.state.codes import ENDED, PARTS, WARMING
 from zonewise.envs.core.state.prefetch import look_ahead
+from zonewise.envs.files.collector import collector_paused
 from zonewise.envs.planners.claim_book import ClaimBook
 from zonewise.envs.view import ClusterView
 from zonewise.envs.world.episode import Episode
@@ -39,6 +40,7 @@ class Simulator:
 
     _takes_burstable = False  # in a copy, which keeps its clusters' own flags
 
+    @collector_paused()  # the first one loads Numba's registries, which are many objects
     def __init__(
         self, episodes: Sequence[Episode], fleet: bool = False, takes_burstable: bool = False
     ) -> None:

@@ -1,5 +1,7 @@
 """The command line. Each command imports what it needs when it runs, so --help stays quick."""
 
+import atexit
+import gc
 import sys
 
 import typer
@@ -34,6 +36,7 @@ app.command()(locking_out(sweep, folder=True))
 
 
 def main() -> None:
+    atexit.register(gc.freeze)  # or the exit spends a quarter of a second on Numba's objects
     try:
         app()
     except (InputError, OSError, MemoryError) as error:

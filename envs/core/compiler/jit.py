@@ -2,13 +2,13 @@
 
 import hashlib
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 
-from zonewise.envs.core.compiler.linking import link_only
-from zonewise.envs.core.compiler.loops import ShortLoops
+from zonewise.envs.core.compiler.linking import WithRules, link_only
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -48,13 +48,17 @@ def entry_point(function: Function) -> Function:
     """Compiled on first use and kept on disk."""
     # Numba's cache misses edits to a callee in another file, so its key covers the whole core
     # and the function's own folder.
-    files = {*Path(__file__).parents[1].rglob("*.py")}
-    files |= {*Path(function.__code__.co_filename).parent.glob("*.py")}
-    sources = b"".join(path.read_bytes() for path in sorted(files))
+    own = Path(function.__code__.co_filename).parent
+    sources = _sources(Path(__file__).parents[1], "**/*.py") + _sources(own, "*.py")
     function.__qualname__ += f"_{hashlib.sha256(sources).hexdigest()[:12]}"
     try:
         return cast(
-            Function, numba.njit(cache=True, pipeline_class=ShortLoops, **_OPTIONS)(function)
+            Function, numba.njit(cache=True, pipeline_class=WithRules, **_OPTIONS)(function)
         )
     except RuntimeError:  # neither the package nor the home folder can be written to
-        return cast(Function, numba.njit(pipeline_class=ShortLoops, **_OPTIONS)(function))
+        return cast(Function, numba.njit(pipeline_class=WithRules, **_OPTIONS)(function))
+
+
+@cache
+def _sources(folder: Path, pattern: str) -> bytes:
+    return b"".join(path.read_bytes() for path in sorted(folder.glob(pattern)))

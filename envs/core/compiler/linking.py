@@ -9,7 +9,6 @@ deep in the core would go through that again for each rule above it, though only
 from collections.abc import Callable
 from typing import Any
 
-import numba
 from numba import types
 from numba.core.codegen import JITCodeLibrary
 from numba.core.registry import CPUDispatcher
@@ -17,15 +16,24 @@ from numba.core.typing.templates import infer_global
 
 from zonewise.envs.core.compiler.loops import ShortLoops
 
+_WAITING: list[tuple[Callable[..., Any], dict[str, Any]]] = []
 _RULES: list[Any] = []  # Numba refers to them only weakly
 
 
 def link_only(function: Callable[..., Any], **options: Any) -> None:
     """Let compiled code call this function, which stays plain Python for any other caller."""
-    if not numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
-        options["nopython"] = options["no_cpython_wrapper"] = True
-        _RULES.append(_Rule(function, targetoptions=options, pipeline_class=_LinkedOnly))
-        infer_global(function, types.Dispatcher(_RULES[-1]))
+    _WAITING.append((function, options | {"nopython": True, "no_cpython_wrapper": True}))
+
+
+class WithRules(ShortLoops):
+    """The pipeline of an entry point. One that is loaded from disk needs no rule declared."""
+
+    def __init__(self, *arguments: Any) -> None:
+        while _WAITING:
+            function, options = _WAITING.pop()
+            _RULES.append(_Rule(function, targetoptions=options, pipeline_class=_LinkedOnly))
+            infer_global(function, types.Dispatcher(_RULES[-1]))
+        super().__init__(*arguments)
 
 
 class _Rule(CPUDispatcher):
