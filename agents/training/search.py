@@ -70,17 +70,22 @@ RIDGE = 0.03  # keeps a trait that hardly varies from getting a steep slope
 class Search:
     """Each update tries opposite changes on the same worlds, and moves towards the better.
 
-    Of a trained actor it moves the levers alone. `linear` keeps to those of the heuristic.
+    Of an actor that starts `trained` it moves the levers alone. `linear` keeps to those of the heuristic.
     """
 
     def __init__(
-        self, actor: Actor, source: Source, settings: Settings, seed: int, linear: bool = False
+        self,
+        actor: Actor,
+        source: Source,
+        settings: Settings,
+        seed: int,
+        trained: bool = False,
+        linear: bool = False,
     ) -> None:
         source = settings.worlds_from(source)
         self._actor, self._source, self._settings, self._seed = actor, source, settings, seed
         worlds = source.episodes(self._keys(0))
-        is_trained = settings.warm_start and bool(actor.linear.weight.any())
-        basis = _basis(settings.warm_start)[: len(LEVERS) if linear or is_trained else None]
+        basis = _basis(settings.warm_start)[: len(LEVERS) if linear or trained else None]
         if linear:
             basis = basis[~basis[:, ~terms.IS_LINEAR].any(axis=1)]
         self._directions = SPREAD * directions(actor.prior.numpy(), worlds, basis, settings.fleet)

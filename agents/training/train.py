@@ -73,7 +73,7 @@ def train(
             validate()
     actor, search = learner.networks.actor, None
     if settings.method == "search" and isinstance(actor, Actor):
-        search = Search(actor, source, settings, asked.seed)
+        search = Search(actor, source, settings, asked.seed, trained=bool(asked.start_from))
     save()
 
     def update() -> int:

@@ -9,7 +9,7 @@ import typer
 
 from benchmarks.live.scale import measure
 from benchmarks.live.versus import markdown, play_all
-from benchmarks.rig.programs import has_real_karpenter
+from benchmarks.rig.programs import real_definitions
 from benchmarks.table import hardware
 
 app = typer.Typer(help=__doc__, add_completion=False, pretty_exceptions_enable=False)
@@ -24,8 +24,8 @@ def versus(
     at_once: Annotated[int, typer.Option(help="Control planes, of about 1 GB each.")] = 10,
 ) -> None:
     """The real Karpenter alone, and with zonewise in charge. A run takes five minutes."""
-    if not has_real_karpenter():
-        raise typer.BadParameter("Set KARPENTER: the stand-in does not consolidate.")
+    if not real_definitions():  # without their defaults, Karpenter runs and does nothing
+        raise typer.BadParameter("Set KARPENTER to a folder with its program and its checkout.")
     print(hardware())
     print(markdown(play_all(case or (), policy, repeats, at_once, out)))
 

@@ -63,7 +63,7 @@ def _describe_pool(c: State, p: int, decision: int) -> None:
     seen.history, seen.karpenter_rule = settings.history, pool.karpenter_rule
     seen.grace_minutes, seen.node_cost = pool.grace * minutes, pool.node_cost
     seen.only_empty = pool.only_empty
-    seen.recent_waiting = c.fleet.recent_waiting / max(c.fleet.bill, LEAST_VALUE)
+    seen.recent_waiting = settings.history * c.fleet.recent_waiting / max(c.fleet.bill, LEAST_VALUE)
     seen.boot_minutes = pool.boot_time * minutes
     seen.failure_minutes = settings.failure_delay * minutes
     seen.imbalance_weight = settings.imbalance_weight
