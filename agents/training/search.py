@@ -70,7 +70,7 @@ RIDGE = 0.03  # keeps a trait that hardly varies from getting a steep slope
 class Search:
     """Each update tries opposite changes on the same worlds, and moves towards the better.
 
-    Of an actor that starts `trained` it moves the levers alone. `linear` keeps to those of the heuristic.
+    Of a `trained` actor it moves the levers alone. `linear` keeps to those of the heuristic.
     """
 
     def __init__(
